@@ -1,0 +1,1 @@
+"""The shipped scenario files, a package so that they are installed too."""

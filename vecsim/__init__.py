@@ -1,0 +1,40 @@
+"""A discrete-event simulator of task offloading in vehicular edge computing."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from vecsim.errors import InputError, PolicyError
+from vecsim.policy.base import CentralPolicy, Policy
+from vecsim.policy.types import Candidate, Decision, Decline, Estimate, Outcome, Part, Request, Task
+
+if TYPE_CHECKING:
+    from vecsim.study.api import run
+    from vecsim.trace.folder import open_results
+    from vecsim.trace.results import Results
+
+__all__ = [
+    "Candidate",
+    "CentralPolicy",
+    "Decision",
+    "Decline",
+    "Estimate",
+    "InputError",
+    "Outcome",
+    "Part",
+    "Policy",
+    "PolicyError",
+    "Request",
+    "Results",
+    "Task",
+    "open_results",
+    "run",
+]
+
+# These bring in numpy, pydantic and pyarrow, which `vecsim --help` should not wait for.
+_LAZY = {"run": "study.api", "open_results": "trace.folder", "Results": "trace.results"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'vecsim' has no attribute {name!r}")
+    return getattr(import_module(f"vecsim.{_LAZY[name]}"), name)

@@ -1,0 +1,37 @@
+"""The errors that are the user's to fix. The command line prints them without a traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """A scenario, option or folder that cannot be used."""
+
+
+class SettingError(InputError):
+    """An input error at one key of a scenario."""
+
+    def __init__(self, key: str, problem: str) -> None:
+        super().__init__(key, problem)
+        self.key, self.problem = key, problem
+
+    def __str__(self) -> str:
+        return f"{self.key}: {self.problem}"
+
+
+class PolicyError(RuntimeError):
+    """A policy raised an exception, or made a decision that cannot be carried out."""
+
+
+def closest(word: str, known: Iterable[str]) -> str | None:
+    by_lower_case = {name.lower(): name for name in known}
+    matches = get_close_matches(word.lower(), by_lower_case, n=1)
+    return by_lower_case[matches[0]] if matches else None
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """A sentence that offers the likeliest of the known names, or else lists them."""
+    names = list(known)
+    if match := closest(word, names):
+        return f"Did you mean '{match}'?"
+    return f"Choose from: {', '.join(names[:30])}." if names else "There are none to choose from."

@@ -1,0 +1,59 @@
+"""The model's formulas as pure functions, in SI units. The engine, regret and policies all call these."""
+
+from collections.abc import Callable
+from math import log1p
+from typing import Any
+
+NEAR_FIELD_M = 1.0  # path-loss laws diverge at zero distance, so closer nodes count as this far apart
+_BITS_PER_NAT = 1 / log1p(1)
+
+
+def power_law_gain(distance_m: float, gain_at_1m: float, exponent: float) -> float:
+    """Channel gain A0 · d^-exponent."""
+    gain: float = gain_at_1m * (distance_m if distance_m > NEAR_FIELD_M else NEAR_FIELD_M) ** -exponent
+    return gain
+
+
+def snr(power_w: float, gain: float, noise_w: float) -> float:
+    return power_w * gain / noise_w
+
+
+def shannon_rate(bandwidth_hz: float, snr: float) -> float:
+    """B · log2(1 + SNR) in bit/s. It stays above zero for the faintest signal."""
+    return bandwidth_hz * log1p(snr) * _BITS_PER_NAT
+
+
+def transfer_time(bits: float, rate_bps: float) -> float:
+    return bits / rate_bps
+
+
+def compute_time(cycles: float, cpu_hz: float) -> float:
+    return cycles / cpu_hz
+
+
+def latency(uplink_s: float, backhaul_s: float, wait_s: float, compute_s: float, downlink_s: float) -> float:
+    return uplink_s + backhaul_s + wait_s + compute_s + downlink_s
+
+
+def energy(cycles: float, joules_per_cycle: float, bits_sent: float, joules_per_bit: float) -> float:
+    return cycles * joules_per_cycle + bits_sent * joules_per_bit
+
+
+def energy_backlog(backlog_j: float, budget_w: float, elapsed_s: float) -> float:
+    """The Lyapunov virtual queue [q - e]+ after it has drained at the budget for a while."""
+    left = backlog_j - budget_w * elapsed_s
+    return left if left > 0 else 0.0
+
+
+def weighted_cost(latency_weight: float, energy_weight: float) -> Callable[[Any, float, float], float]:
+    """The default cost function: a weighted sum, the same for every task."""
+
+    def cost(task: Any, latency_s: float, energy_j: float) -> float:
+        return latency_weight * latency_s + energy_weight * energy_j
+
+    return cost
+
+
+def loss_penalty(local_cost: float) -> float:
+    """What a failed task is charged on top of its cost so far, so that losing it never pays."""
+    return 2 * local_cost
