@@ -1,0 +1,1 @@
+"""Statistics and figures from the tables of a vecsim study. DataFrames go in; the simulator is not needed."""

@@ -1,0 +1,1 @@
+"""The policies that ship with vecsim. Each is an ordinary plug-in on its public API."""

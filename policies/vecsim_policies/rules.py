@@ -1,0 +1,63 @@
+"""Baselines that follow a fixed rule."""
+
+from itertools import chain, repeat
+from typing import Literal
+
+from vecsim import Candidate, Decision, Decline, Policy, Task
+
+
+class AllLocal(Policy):
+    """Computes every task on the vehicle, and declines it if the vehicle has no CPU."""
+
+    def decide(self, task: Task, servers: list[Candidate]) -> Decision:
+        return servers[0] if servers[0].local else Decline()
+
+
+class Random(Policy):
+    """Picks any candidate with equal chance."""
+
+    def __init__(self) -> None:
+        # One call to numpy for each number would cost more than the rest of the decision.
+        self._uniforms = chain.from_iterable(self.rng.random(size).tolist() for size in repeat(64))
+
+    def decide(self, task: Task, servers: list[Candidate]) -> Decision:
+        return servers[int(next(self._uniforms) * len(servers))]
+
+
+class RoundRobin(Policy):
+    """Takes the candidates in turn."""
+
+    def __init__(self) -> None:
+        # Vehicles that all started at the first server would move round together.
+        self._turn = int(self.rng.integers(2**31))
+
+    def decide(self, task: Task, servers: list[Candidate]) -> Decision:
+        self._turn += 1
+        return servers[self._turn % len(servers)]
+
+
+class Nearest(Policy):
+    """Offloads to the nearest server, and computes locally only if there is none."""
+
+    def decide(self, task: Task, servers: list[Candidate]) -> Decision:
+        return min(servers, key=lambda server: (server.local, server.distance_m))
+
+
+class ShortestQueue(Policy):
+    """Picks the candidate with the fewest queued cycles, and breaks ties at random."""
+
+    def decide(self, task: Task, servers: list[Candidate]) -> Decision:
+        queues = [server.queued_cycles for server in servers]
+        least = min(queues)
+        tied = [server for server, queue in zip(servers, queues, strict=True) if queue == least]
+        return tied[int(self.rng.random() * len(tied))]
+
+
+class FixedKind(Policy):
+    """Picks the nearest candidate of one `kind`, or else the vehicle, or else the nearest of any kind."""
+
+    def __init__(self, kind: Literal["vehicle", "cdv", "pcrsu", "rsu", "bs"]) -> None:
+        self._kind = kind
+
+    def decide(self, task: Task, servers: list[Candidate]) -> Decision:
+        return min(servers, key=lambda server: (server.kind != self._kind, server.distance_m))

@@ -1,0 +1,146 @@
+"""The policies of a study: each a name, a class and checked parameters."""
+
+import inspect
+from collections import Counter
+from collections.abc import Sequence
+from copy import deepcopy
+from dataclasses import dataclass
+from os import PathLike, fspath
+from pathlib import Path
+from typing import Any
+
+from numpy.random import Generator, default_rng
+from pydantic import ConfigDict, TypeAdapter, ValidationError
+
+from vecsim import formulas
+from vecsim.errors import InputError, SettingError, suggest
+from vecsim.policy.base import CentralPolicy, Policy
+from vecsim.policy.loading import PolicyClass, as_policy_class, describe, installed, load_class, split_file
+from vecsim.policy.types import CostFunction
+from vecsim.scenario.settings import Scenario
+
+PolicyChoice = str | PathLike[str] | PolicyClass
+
+
+@dataclass(frozen=True)
+class PolicySpec:
+    name: str
+    source: str | PolicyClass  # a reference, if there is one, so that each worker loads the class itself
+    parameters: dict[str, Any]
+    oracle: bool
+
+    @property
+    def reference(self) -> str:
+        source = self.source
+        return source if isinstance(source, str) else f"{source.__module__}:{source.__qualname__}"
+
+    def load(self) -> PolicyClass:
+        return load_class(self.source) if isinstance(self.source, str) else self.source
+
+
+def instantiate(
+    cls: PolicyClass, parameters: dict[str, Any], rng: Generator, cost: CostFunction
+) -> Policy | CentralPolicy:
+    policy: Policy | CentralPolicy = object.__new__(cls)
+    policy.rng, policy.cost = rng, cost
+    cls.__init__(policy, **deepcopy(parameters))
+    return policy
+
+
+def resolve(scenario: Scenario, folder: Path, chosen: Sequence[PolicyChoice] | None) -> list[PolicySpec]:
+    """The chosen policies, or else the scenario's. Files that the scenario names are relative to `folder`."""
+    choices, base = (scenario.policies, folder) if chosen is None else (chosen, Path())
+    if not choices:
+        raise SettingError("policies", 'none are named. Add policies = ["ucb", "random"], or use --policy.')
+    specs = [_spec(scenario, choice, base, folder) for choice in choices]
+    for name, uses in Counter(spec.name for spec in specs).items():
+        if uses > 1:
+            raise SettingError("policies", f"two are called '{name}'. Remove or rename one.")
+    _check_unused_tables(scenario, folder, [spec.name for spec in specs])
+    return specs
+
+
+def _spec(scenario: Scenario, choice: PolicyChoice, base: Path, folder: Path) -> PolicySpec:
+    name, source = _identify(choice, base, scenario)
+    parameters = dict(scenario.policy.get(name, {}))
+    use = parameters.pop("use", None)
+    if use is not None and not isinstance(use, str):
+        raise SettingError(f"policy.{name}.use", 'expected a policy in quotes, such as use = "ucb".')
+    if use is not None and source == name:
+        source = _anchored(use, folder)
+    cls = load_class(source) if isinstance(source, str) else source
+    return PolicySpec(name, source, _checked(cls, parameters, f"policy.{name}"), bool(cls.oracle))
+
+
+def _identify(choice: PolicyChoice, base: Path, scenario: Scenario) -> tuple[str, str | PolicyClass]:
+    if not isinstance(choice, str | PathLike):
+        cls = as_policy_class(choice, getattr(choice, "__name__", f"{type(choice).__name__}()"))
+        return cls.__name__, cls
+    reference = fspath(choice)
+    if reference in scenario.policy or not (split_file(reference) or ":" in reference):
+        return reference, reference
+    source = _anchored(reference, base)
+    return load_class(source).__name__, source
+
+
+def _anchored(reference: str, base: Path) -> str:
+    if in_file := split_file(reference):
+        return f"{(base / in_file[0]).resolve()}:{in_file[1]}".removesuffix(":")
+    return reference
+
+
+def _check_unused_tables(scenario: Scenario, folder: Path, running: list[str]) -> None:
+    """A misspelt table would leave its policy on the defaults without a word."""
+    unused = [name for name, table in scenario.policy.items() if name not in running and "use" not in table]
+    known = [*running, *installed()] if unused else []
+    if any(name not in known for name in unused):
+        known += [_identify(choice, folder, scenario)[0] for choice in scenario.policies]
+    for name in unused:
+        if name not in known:
+            fix = f'{suggest(name, known)} For a policy of your own, add use = "FILE.py".'
+            raise SettingError(f"policy.{name}", f"no policy has this name. {fix}")
+
+
+def _checked(cls: PolicyClass, given: dict[str, Any], key: str) -> dict[str, Any]:
+    """The parameters, checked against the constructor's signature and by a trial construction."""
+    signature = _signature(cls).parameters.values()
+    named = {
+        each.name: each for each in signature if each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL)
+    }
+    parameters = {}
+    for name, value in given.items():
+        if name in named:
+            parameters[name] = _typed(value, named[name].annotation, f"{key}.{name}")
+        elif any(each.kind is each.VAR_KEYWORD for each in signature):
+            parameters[name] = value
+        else:
+            raise SettingError(f"{key}.{name}", f"unknown parameter. {suggest(name, named)}")
+    for name, each in named.items():
+        if each.default is each.empty and name not in given:
+            raise SettingError(
+                f"{key}.{name}", f"missing. Set it in the scenario, or with --set {key}.{name}=..."
+            )
+    try:
+        instantiate(cls, parameters, default_rng(0), formulas.weighted_cost(1, 0))
+    except InputError as error:
+        raise SettingError(key, str(error)) from error
+    except Exception as error:
+        raise SettingError(key, describe(error)) from error
+    return parameters
+
+
+def _signature(cls: PolicyClass) -> inspect.Signature:
+    try:
+        return inspect.signature(cls, eval_str=True)
+    except NameError:  # an annotation names something imported only for type checkers
+        return inspect.signature(cls)
+
+
+def _typed(value: Any, annotation: Any, key: str) -> Any:
+    if annotation is inspect.Parameter.empty or isinstance(annotation, str):
+        return value
+    adapter = TypeAdapter(list[annotation], config=ConfigDict(arbitrary_types_allowed=True))
+    try:
+        return adapter.validate_python([value])[0]
+    except ValidationError as invalid:
+        raise SettingError(key, f"{invalid.errors()[0]['msg']}, not {value!r}.") from None

@@ -1,0 +1,111 @@
+"""What a policy is shown, and what it answers."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+
+class Task(NamedTuple):
+    """A task to place. When only a share of one was lost, the sizes are that share's."""
+
+    id: int
+    task_class: str
+    vehicle: str
+    created_s: float
+    input_bits: float
+    output_bits: float
+    cycles: float
+    deadline_s: float  # the longest latency that is on time; inf if there is no deadline
+    attempt: int  # 1, and one more each time that it is placed again
+
+
+class Estimate(NamedTuple):
+    """What the task would take at a candidate if the true state stayed as it is now."""
+
+    latency_s: float
+    energy_j: float
+    cost: float
+
+
+class Candidate(Protocol):
+    """A place where the task can run. Read it while deciding: its values follow the world."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def kind(self) -> str: ...
+
+    @property
+    def local(self) -> bool:
+        """Whether this is the vehicle itself."""
+
+    @property
+    def distance_m(self) -> float: ...
+
+    @property
+    def queued_cycles(self) -> float:
+        """Work waiting or left to run there, at the last broadcast."""
+
+    @property
+    def energy_j(self) -> float:
+        """The energy that the whole task would take there."""
+
+    @property
+    def energy_backlog_j(self) -> float:
+        """How far the place is over its power budget, at the last broadcast."""
+
+    @property
+    def rate_bps(self) -> float:
+        """The uplink's rate, inf for the vehicle itself. Needs `reveal = ["rate"]`."""
+
+    @property
+    def cpu_hz(self) -> float:
+        """The speed of one core. Needs `reveal = ["cpu"]`, except for the vehicle itself."""
+
+    def estimate(self) -> Estimate:
+        """The truth. Only a policy that sets `oracle = True` may ask."""
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """A share of a task, and where it runs."""
+
+    server: Candidate
+    share: float = 1.0
+
+
+@dataclass(frozen=True, slots=True)
+class Decline:
+    """The decision not to run a task. It fails, and is charged as any failed task is."""
+
+
+Decision = Candidate | Part | Sequence[Part] | Decline
+
+
+class Request(NamedTuple):
+    """One task of a central policy's batch."""
+
+    task: Task
+    servers: list[Candidate]
+
+
+class Outcome(NamedTuple):
+    """How one attempt at one server ended."""
+
+    task: Task
+    server: str
+    kind: str
+    share: float  # of `task`
+    latency_s: float  # from the decision to the result, or to the loss
+    wait_s: float  # the part of that spent in the server's queue
+    energy_j: float
+    cost: float  # with the penalty for a failure, if the attempt was lost
+    reason: str | None  # why it was lost
+
+    @property
+    def lost(self) -> bool:
+        return self.reason is not None
+
+
+CostFunction = Callable[[Task, float, float], float]

@@ -1,0 +1,1 @@
+"""Many runs: policies times replications, spread over the cores."""

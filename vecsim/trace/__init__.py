@@ -1,0 +1,1 @@
+"""The tables of a study: recording them, and writing and opening results."""

@@ -1,0 +1,196 @@
+"""Collects the rows of one run as packed bytes, and turns them into Arrow tables."""
+
+from struct import Struct
+from typing import Any, NamedTuple, get_type_hints
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+Tables = dict[str, Any]  # Arrow tables by name
+Rows = NDArray[np.void]
+
+REASONS = (None, "no_server", "server_left", "out_of_range", "vehicle_left", "declined", "cancelled")
+REASON_CODES = {reason: code for code, reason in enumerate(REASONS)}
+LATE_AFTER_S = 1e-9  # past the deadline, so that rounding alone makes no task late
+
+_STAGES = "ready_s decided_s sent_s queued_s started_s computed_s returned_s ended_s"
+
+
+def _layout(integers: str, floats: str) -> tuple[Struct, np.dtype[np.void]]:
+    fields = [(name, "q") for name in integers.split()] + [(name, "d") for name in floats.split()]
+    return Struct("".join(code for _, code in fields)), np.dtype(fields)
+
+
+TASK_ROW, _TASK = _layout(
+    "task source server reason parts best",
+    f"created_s input_bits output_bits cycles deadline_s {_STAGES} energy_j cost regret",
+)
+PART_ROW, _PART = _layout(
+    "task part attempt source server reason", f"share input_bits cycles {_STAGES} energy_j"
+)
+STATE_ROW, _STATE = _layout(
+    "node present", "time_s x_m y_m queue_length queued_cycles busy_s energy_backlog_j"
+)
+
+
+class NodeRow(NamedTuple):
+    node: str
+    kind: str
+    serves: bool
+    cpu_hz: float
+    cores: int
+    range_m: float
+    backhaul_s: float
+    power_w: float
+    power_budget_w: float
+    present_s: float
+    busy_s: float
+    energy_j: float
+    mean_power_w: float
+
+
+class Recorder:
+    def __init__(self, policy: str, oracle: bool, run: int, warmup_s: float) -> None:
+        self._policy, self._oracle, self._run, self._warmup_s = policy, oracle, run, warmup_s
+        self.node_names: list[str] = []
+        self.node_kinds: list[str] = []
+        self.sources: list[tuple[str, str]] = []  # vehicle, task class
+        self.tasks: list[bytes] = []
+        self.parts: list[bytes] = []
+        self.states: list[bytes] = []
+        self.presence: list[tuple[float, int, bool]] = []
+        self._task_chunks: list[Any] = []
+        self._ahead: Rows = np.empty(0, _TASK)  # ended, but after a task that has not
+        self._next_task = 0
+
+    def flush(self) -> None:
+        """Moves ended tasks to a columnar chunk, in the order in which they were made."""
+        rows = _unpack([self._ahead.tobytes(), *self.tasks], _TASK)
+        self.tasks.clear()
+        rows = rows.take(np.argsort(rows["task"], kind="stable"))
+        ready = np.count_nonzero(rows["task"] == np.arange(len(rows)) + self._next_task)
+        self._task_chunks.append(self._task_table(rows[:ready]))
+        self._ahead = rows[ready:].copy()
+        self._next_task += int(ready)
+
+    def tables(self, nodes: list[NodeRow]) -> Tables:
+        self.flush()
+        types = {str: pa.string(), bool: pa.bool_(), int: pa.int64(), float: pa.float64()}
+        described = {
+            name: pa.array([getattr(row, name) for row in nodes], types[hint])
+            for name, hint in get_type_hints(NodeRow).items()
+        }
+        return {
+            "tasks": pa.concat_tables(self._task_chunks),
+            "parts": self._part_table(np.sort(_unpack(self.parts, _PART), order=["task", "part"])),
+            "nodes": self._table(described),
+            "node_state": self._state_table(_unpack(self.states, _STATE)),
+            "presence": self._presence_table(),
+        }
+
+    def _task_table(self, rows: Rows) -> Any:
+        latency_s = rows["ended_s"] - rows["created_s"]
+        failed = rows["reason"] != 0
+        status = np.where(failed, 2, latency_s > rows["deadline_s"] + LATE_AFTER_S)
+        return self._table(
+            {
+                "task": rows["task"],
+                "task_class": _lookup([name for _, name in self.sources], rows["source"]),
+                **self._ends(rows),
+                "status": _lookup(["done", "late", "failed"], status),
+                "reason": _lookup(REASONS, rows["reason"]),
+                "warmup": rows["created_s"] < self._warmup_s,
+                **_columns(rows, "created_s input_bits output_bits cycles deadline_s"),
+                "latency_s": latency_s,
+                **_durations(rows),
+                "wasted_s": rows["ready_s"] - rows["created_s"],
+                "energy_j": rows["energy_j"],
+                "payment": np.zeros(len(rows)),
+                **_columns(rows, "cost regret"),
+                "best_server": _lookup(self.node_names, rows["best"]),
+                "oracle": np.full(len(rows), self._oracle),
+                **_columns(rows, f"parts {_STAGES.removeprefix('ready_s ')}"),
+            }
+        )
+
+    def _part_table(self, rows: Rows) -> Any:
+        return self._table(
+            {
+                **_columns(rows, "task part attempt"),
+                **self._ends(rows),
+                "status": _lookup(["done", "lost"], (rows["reason"] != 0).astype(int)),
+                "reason": _lookup(REASONS, rows["reason"]),
+                **_columns(rows, "share input_bits cycles"),
+                "latency_s": rows["ended_s"] - rows["ready_s"],
+                **_durations(rows),
+                **_columns(rows, f"energy_j {_STAGES}"),
+            }
+        )
+
+    def _state_table(self, rows: Rows) -> Any:
+        by_sample = rows.reshape(-1, len(self.node_names))
+        busy_share = np.zeros(by_sample.shape)
+        busy_share[1:] = np.diff(by_sample["busy_s"], axis=0) / np.diff(by_sample["time_s"], axis=0)
+        return self._table(
+            {
+                "time_s": rows["time_s"],
+                "node": _lookup(self.node_names, rows["node"]),
+                "present": rows["present"].astype(bool),
+                **_columns(rows, "x_m y_m"),
+                "queue_length": rows["queue_length"].astype(np.int64),
+                "queued_cycles": rows["queued_cycles"],
+                "busy_share": busy_share.ravel().clip(0, 1),
+                "energy_backlog_j": rows["energy_backlog_j"],
+            }
+        )
+
+    def _presence_table(self) -> Any:
+        rows = np.array(self.presence, [("time_s", "d"), ("node", "q"), ("present", "q")])
+        return self._table(
+            {
+                "time_s": rows["time_s"],
+                "event": _lookup(["leave", "enter"], rows["present"]),
+                "node": _lookup(self.node_names, rows["node"]),
+            }
+        )
+
+    def _ends(self, rows: Rows) -> dict[str, Any]:
+        return {
+            "vehicle": _lookup([vehicle for vehicle, _ in self.sources], rows["source"]),
+            "server": _lookup(self.node_names, rows["server"]),
+            "server_kind": _lookup(self.node_kinds, rows["server"]),
+        }
+
+    def _table(self, columns: dict[str, Any]) -> Any:
+        length = len(next(iter(columns.values())))
+        return pa.table(
+            {"policy": pa.repeat(self._policy, length), "run": np.full(length, self._run), **columns}
+        )
+
+
+def _unpack(packed: list[bytes], layout: np.dtype[np.void]) -> Rows:
+    return np.frombuffer(b"".join(packed), layout)
+
+
+def _columns(rows: Rows, names: str) -> dict[str, Any]:
+    return {name: rows[name] for name in names.split()}
+
+
+def _lookup(names: Any, indices: NDArray[Any]) -> Any:
+    """The names at these indices, and null where an index is -1."""
+    return pa.array(names, pa.string()).take(pa.array(indices, mask=indices < 0))
+
+
+def _durations(rows: Rows) -> dict[str, NDArray[np.float64]]:
+    """The time in each stage: none in one that was never reached, and up to the loss in one cut short."""
+    ready, decided, sent, queued, started, computed, returned, ended = (
+        np.fmin(rows[stage], rows["ended_s"]) for stage in _STAGES.split()
+    )
+    return {
+        "uplink_s": sent - decided,
+        "backhaul_s": (queued - sent) + (returned - computed),
+        "wait_s": (decided - ready) + (started - queued),
+        "compute_s": computed - started,
+        "downlink_s": ended - returned,
+    }

@@ -1,0 +1,1 @@
+"""The SimPy model: nodes, the life of a task, queues, links, mobility and energy."""

@@ -1,0 +1,149 @@
+"""How tasks end: each exactly once, delivered or failed, with its time and energy accounted for."""
+
+from __future__ import annotations
+
+from functools import partial
+from math import isnan, nan
+from typing import TYPE_CHECKING
+
+from vecsim import formulas
+from vecsim.errors import SettingError
+from vecsim.scenario.checks import NEEDS_FAILURE_COST
+from vecsim.trace.recorder import PART_ROW, REASON_CODES, TASK_ROW
+from vecsim.world.clock import RETRY, Alarm
+from vecsim.world.job import Job, Retry
+
+if TYPE_CHECKING:
+    from vecsim.world.attempt import Attempt
+    from vecsim.world.world import World
+
+_pack_task = TASK_ROW.pack
+
+
+class Ledger:
+    def __init__(self, world: World) -> None:
+        self._world, self._cost = world, world.cost
+        self._rows = world.recorder.tasks
+        self.tasks_ended = 0
+
+    def delivered(self, attempt: Attempt) -> None:
+        job = attempt.job
+        if job.source.agent.learns:
+            self._teach(attempt, 0.0)
+        whole = job.whole if job.avoid else job
+        whole.open -= 1
+        if not whole.open:
+            self._close(whole, attempt)
+
+    def lose(self, attempts: list[Attempt], now: float) -> None:
+        """Ends attempts whose link is gone, and has their work placed again where that is possible."""
+        for attempt in _last_first(attempts):
+            link = attempt.link
+            gone = "server_left" if not link.server.present else "out_of_range"
+            attempt.stop(gone if link.vehicle.present else "vehicle_left", now)
+        for attempt in sorted(attempts, key=lambda each: each.job.task.id):
+            retry = Retry(attempt, now)
+            if retry.source.agent.learns:
+                self._teach(attempt, self._penalty(retry, now))
+            if not retry.whole.open:
+                continue
+            if attempt.reason == "vehicle_left" or len(retry.avoid) > self._world.scenario.retries:
+                self.stranded(retry, now)
+            else:
+                self._world.clock.at(now, RETRY, partial(self._resubmit, retry))
+
+    def stranded(self, job: Job, now: float) -> None:
+        """Fails a task that has nowhere left to go, for the reason that brought it there."""
+        if not job.source.vehicle.present:
+            self.fail(job, "vehicle_left", now)
+        else:
+            self.fail(job, (job.avoid and job.avoid[-1].reason) or "no_server", now)
+
+    def fail(self, job: Job, reason: str, now: float) -> None:
+        whole, task = job.whole, job.whole.task
+        whole.open = 0
+        running = [attempt for attempt in whole.attempts if not attempt.ended]
+        for attempt in _last_first(running):
+            attempt.stop("cancelled", now)
+        for attempt in running if job.source.agent.learns else ():
+            self._teach(attempt, self._penalty(Retry(attempt, now), now))
+        energy_j = self._record_parts(whole)
+        cost = self._cost(task, now - task.created_s, energy_j) + self._penalty(whole, now)
+        server = job.avoid[-1].link.server.index if job.avoid else -1
+        decided_s = now if reason == "declined" else nan
+        self._rows.append(
+            _pack_task(
+                *(task.id, job.source.index, server, REASON_CODES[reason], len(whole.attempts), whole.best),
+                *(task.created_s, task.input_bits, task.output_bits, task.cycles, task.deadline_s),
+                *(now, decided_s, nan, nan, nan, nan, nan, now),
+                *(energy_j, cost, whole.regret),
+            )
+        )
+        self.tasks_ended += 1
+
+    def _close(self, job: Job, last: Attempt) -> None:
+        task, attempts = job.task, job.attempts
+        energy_j = last.energy_j if len(attempts) == 1 else self._record_parts(job)
+        # Spelt out in one call, because this runs for every task.
+        row = _pack_task(
+            task.id,
+            job.source.index,
+            last.link.server.index,
+            0,
+            len(attempts),
+            job.best,
+            task.created_s,
+            task.input_bits,
+            task.output_bits,
+            task.cycles,
+            task.deadline_s,
+            last.job.ready_s,
+            last.decided_s,
+            last.sent_s,
+            last.queued_s,
+            last.started_s,
+            last.computed_s,
+            last.returned_s,
+            last.ended_s,
+            energy_j,
+            self._cost(task, last.ended_s - task.created_s, energy_j),
+            job.regret,
+        )
+        self._rows.append(row)
+        self.tasks_ended += 1
+        attempts.clear()  # breaks the cycle, so that memory is freed without the garbage collector
+        if not self.tasks_ended & 0xFFFF:
+            self._world.recorder.flush()
+
+    def _record_parts(self, job: Job) -> float:
+        """Writes a row for each attempt, and returns the energy of them all."""
+        for number, each in enumerate(job.attempts):
+            row = PART_ROW.pack(
+                *(job.task.id, number, each.job.task.attempt, job.source.index, each.link.server.index),
+                *(REASON_CODES[each.reason], each.job.share * each.share, each.input_bits, each.cycles),
+                *(each.job.ready_s, each.decided_s, each.sent_s, each.queued_s, each.started_s),
+                *(each.computed_s, each.returned_s, each.ended_s, each.energy_j),
+            )
+            self._world.recorder.parts.append(row)
+        return sum(each.energy_j for each in job.attempts)
+
+    def _teach(self, attempt: Attempt, penalty: float) -> None:
+        job = attempt.job
+        cost = self._cost(job.task, attempt.ended_s - attempt.decided_s, attempt.energy_j)
+        job.source.agent.teach(attempt, cost + penalty)
+
+    def _penalty(self, job: Job, now: float) -> float:
+        failure, own = self._world.scenario.cost.failure, job.source.agent.reach.own
+        if failure is not None:
+            return failure
+        if own is None:
+            raise SettingError("cost.failure", NEEDS_FAILURE_COST.format(job.task.vehicle))
+        return formulas.loss_penalty(own.estimate(job, now).cost)
+
+    def _resubmit(self, retry: Retry, alarm: Alarm) -> None:
+        retry.source.agent.submit(retry, alarm.due_s)
+
+
+def _last_first(attempts: list[Attempt]) -> list[Attempt]:
+    """The order in which to stop attempts so that none takes over the core or radio that another frees."""
+    return sorted(attempts, key=lambda each: (not isnan(each.started_s), -each.decided_s))

@@ -1,0 +1,69 @@
+"""Where tasks come from: one class of task on one vehicle."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import accumulate, chain, count, islice
+from typing import TYPE_CHECKING
+
+from vecsim.policy.types import Task
+from vecsim.scenario.distributions import Constant, Distribution
+from vecsim.scenario.settings import ZERO, TaskClass
+from vecsim.world.clock import CREATE, Alarm, tick
+from vecsim.world.job import Job
+
+if TYPE_CHECKING:
+    from vecsim.world.agent import Agent
+
+_new_tuple = tuple.__new__  # skips the Python-level constructor of a NamedTuple
+
+
+class Source(Alarm):
+    def __init__(self, agent: Agent, name: str, settings: TaskClass, index: int) -> None:
+        self.agent, self.name, self.index = agent, name, index
+        self.vehicle, self._world = agent.vehicle, agent.vehicle.world
+        self._every = settings.every.of_member(self.vehicle.member)
+        self._gaps = self._draws(self._every, "every")
+        self._bits_in_output = settings.output_ratio is not None
+        self._bits_in_cycles = settings.cycles is None
+        self._sizes = zip(
+            count(self._world.streams.key(self.vehicle.name, name)),
+            self._draws(settings.input, "input"),
+            self._draws(settings.output_ratio or settings.output or ZERO, "output"),
+            self._draws(settings.cycles or settings.cycles_per_bit or ZERO, "cycles"),
+            self._draws(settings.deadline, "deadline"),
+        )
+
+    def start(self, now: float, until: float) -> None:
+        """Makes tasks for one stay of the vehicle."""
+        self._until = min(until, self._world.scenario.duration)
+        if isinstance(self._every, Constant):
+            period_s = self._every.value
+            self._times: Iterator[float] = chain([now], (tick(now, period_s, number) for number in count(1)))
+        else:
+            self._times = islice(accumulate(self._gaps, initial=now), 1, None)
+        if (first_s := next(self._times)) < self._until:
+            self._world.clock.set(self, first_s, CREATE, _ON_DUE)
+
+    def _make(self) -> None:
+        now, world = self.due_s, self._world
+        if (next_s := next(self._times)) < self._until:
+            world.clock.set(self, next_s, CREATE, _ON_DUE)
+        key, bits, output, cycles, deadline_s = next(self._sizes)
+        if self._bits_in_output:
+            output *= bits
+        if self._bits_in_cycles:
+            cycles *= bits
+        number = world.tasks_made
+        world.tasks_made = number + 1
+        task = _new_tuple(
+            Task, (number, self.name, self.vehicle.name, now, bits, output, cycles, deadline_s, 1)
+        )
+        self.agent.submit(Job(task, self, key, now), now)
+
+    def _draws(self, distribution: Distribution, purpose: str) -> Iterator[float]:
+        own = distribution.of_member(self.vehicle.member)
+        return self._world.streams.draws(own, self.vehicle.name, self.name, purpose)
+
+
+_ON_DUE = [Source._make]

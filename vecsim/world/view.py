@@ -1,0 +1,80 @@
+"""A link as a policy sees it: only what a vehicle could know."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from vecsim.errors import PolicyError
+from vecsim.policy.types import Estimate
+
+if TYPE_CHECKING:
+    from vecsim.world.job import Job
+    from vecsim.world.link import Link
+
+
+class Question:
+    """The decision that a set of views is about."""
+
+    __slots__ = ("job",)
+    job: Job
+
+
+class View:
+    """The engine's `Candidate`. It works values out when asked, so a policy pays only for what it reads."""
+
+    __slots__ = ("_link", "_question", "kind", "local", "name")
+
+    def __init__(self, link: Link, question: Question) -> None:
+        self._link, self._question = link, question
+        self.name, self.kind, self.local = link.server.name, link.server.kind, link.local
+
+    def __repr__(self) -> str:
+        return f"<{self.kind} {self.name}>"
+
+    @property
+    def distance_m(self) -> float:
+        return self._link.distance_m(self._link.world.clock.now)
+
+    @property
+    def queued_cycles(self) -> float:
+        server = self._link.server
+        if server.broadcast is None or self.local:
+            return server.cpu.queued_cycles(server.world.clock.now)
+        return server.broadcast[0]
+
+    @property
+    def energy_backlog_j(self) -> float:
+        server = self._link.server
+        if server.broadcast is None or self.local:
+            return server.meter.backlog_j(server.world.clock.now)
+        return server.broadcast[1]
+
+    @property
+    def energy_j(self) -> float:
+        job = self._question.job
+        return self._link.energy_j(job, job.task.cycles, job.task.input_bits)
+
+    @property
+    def rate_bps(self) -> float:
+        self._require("rate", "rate_bps")
+        return self._link.uplink_bps(self._link.world.clock.now)
+
+    @property
+    def cpu_hz(self) -> float:
+        self._require("cpu", "cpu_hz")
+        return self._link.server.cpu_hz
+
+    def estimate(self) -> Estimate:
+        world = self._link.world
+        if not world.oracle:
+            raise PolicyError(
+                "only an oracle may call estimate(). Set `oracle = True` in the policy's class."
+            )
+        return self._link.estimate(self._question.job, world.clock.now)
+
+    def _require(self, secret: str, attribute: str) -> None:
+        world = self._link.world
+        if not (self.local or world.oracle or secret in world.scenario.reveal):
+            raise PolicyError(
+                f'a vehicle cannot see {attribute}. Add "{secret}" to `reveal` in the scenario.'
+            )
