@@ -1,0 +1,56 @@
+"""Summaries and figures."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import vecsim
+from vecsim.scenario.files import shipped
+from worlds import exactly, run
+
+NOISY = {"duration": "200 s", "tasks.job.every": {"exponential": "4 s"}, "tasks.job.deadline": "4.5 s"}
+
+
+def test_intervals_are_students_over_runs():
+    results = run("random", NOISY, runs=4)
+    by_run = results.tasks.groupby("run")
+    summary = results.summary().iloc[0]
+    for metric, values in {
+        "cost": by_run["cost"].mean(),
+        "regret": by_run["regret"].sum(),
+        "latency_p95_s": by_run["latency_s"].apply(np.percentile, 95),
+        "late_share": by_run["latency_s"].apply(lambda latency: (latency > 4.5).mean()),
+    }.items():
+        low, high = stats.t.interval(0.95, 3, values.mean(), stats.sem(values))
+        assert (summary[metric], summary[f"{metric}_ci95"]) == exactly((values.mean(), (high - low) / 2))
+
+
+def test_one_run_has_no_interval_and_regret_off_has_no_regret():
+    results = run("random", {**NOISY, "regret": False})
+    assert results.summary().filter(regex="_ci95|regret|optimal_share").isna().all(axis=None)
+    assert list(results.figures()) == ["cost"]
+
+
+def test_a_run_with_no_task_still_has_its_row():
+    results = run("random", {"tasks.job.every": {"exponential": "1e6 s"}})
+    assert results.summary()["tasks"].tolist() == [0]
+    assert results.events["event"].tolist() == ["enter", "enter"]
+    assert results.figures() == {}
+
+
+def test_figures_agree_with_the_summary_and_mark_the_periods():
+    results = vecsim.run("volatility", policies=["ucb", "optimal"], runs=2)
+    figures, summary = results.figures(), results.summary()
+    [cost], [regret] = figures["cost"].axes, figures["regret"].axes
+    assert cost.lines[0].get_ydata().mean() == exactly(summary["cost"][0])
+    assert regret.lines[0].get_ydata()[-1] == exactly(summary["regret"][0])
+    assert [line.get_xdata()[0] for line in cost.lines[2:]] == [500, 1000, 1500]
+    assert [text.get_text() for text in cost.get_legend().texts] == ["ucb", "optimal (oracle)"]
+
+
+@pytest.mark.parametrize("name", shipped())
+def test_every_shipped_scenario_runs(name):
+    results = vecsim.run(
+        name, runs=1, overrides={"duration": "20 s", "warmup": "0 s"}, policies=["random", "optimal"]
+    )
+    assert results.summary()["cost"].gt(0).all()

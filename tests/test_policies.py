@@ -1,0 +1,176 @@
+"""The shipped policies, and the contract with users' own."""
+
+from math import log, sqrt
+from types import SimpleNamespace
+
+import pytest
+
+import vecsim
+from vecsim import CentralPolicy, Outcome, Part, Policy, Task
+from vecsim_policies import ucb
+from worlds import deciding, exactly, only_task, run
+
+THREE_SERVERS = {
+    "duration": "80 s",
+    "tasks.job.every": "10 s",
+    "nodes.edge.position": ["300 m", "0 m"],
+    "nodes.near": {"kind": "cdv", "cpu": "2 GHz", "position": ["0 m", "50 m"]},
+    "nodes.mast": {"kind": "bs", "cpu": "inf", "position": ["900 m", "0 m"]},
+}
+
+
+@pytest.mark.parametrize(
+    ("policy", "changes", "server"),
+    [
+        ("all-local", {}, "car"),
+        ("nearest", {}, "near"),
+        ("optimal", {}, "mast"),
+        ("fixed-kind", {"policy.fixed-kind.kind": "rsu"}, "edge"),
+        ("fixed-kind", {"policy.fixed-kind.kind": "pcrsu"}, "car"),
+    ],
+)
+def test_rules(policy, changes, server):
+    assert set(run(policy, {**THREE_SERVERS, **changes}).tasks["server"]) == {server}
+
+
+def test_round_robin_takes_turns():
+    servers = run("round-robin", THREE_SERVERS).tasks["server"].tolist()
+    assert servers[:4] == servers[4:]
+    assert len(set(servers)) == 4
+
+
+def test_shortest_queue_avoids_busy_places():
+    changes = {"radio.rate": "inf", "tasks.job.every": "0.25 s", "nodes.edge.count": 3}
+    assert run("shortest-queue", changes).tasks["server"].nunique() == 4
+
+
+def test_a_new_server_is_tried_once_until_its_result_is_back():
+    changes = {"duration": "50 s", "tasks.job.every": "5 s", "nodes.edge.cpu": "0.01 GHz"}
+    assert run("ucb", changes).tasks["server"].tolist() == ["car", "edge"] + ["car"] * 8
+
+
+@pytest.mark.parametrize(
+    ("cls", "near", "light", "age"),
+    [
+        (ucb.Ucb, 1, 1, 4),
+        (ucb.RUcb, 0.75, 1, 4),
+        (ucb.MvUcb, 1, 1, 3),
+        (ucb.Alto, 1, 0.5, 3),
+        (ucb.TrUcb, 0.75, 0.5, 4),
+        (ucb.QevaUcb, 0.75, 0.5, 3),
+    ],
+)
+def test_the_index_by_hand(cls, near, light, age):
+    """A far server is seen first. Then a near one takes two tasks, at 4 and 2 s per 1000 cycles."""
+    policy, latencies = cls(), []
+    policy.cost = lambda task, latency_s, energy_j: latencies.append(latency_s) or latency_s
+
+    def step(name, distance_m, bits, seconds_per_bit):
+        task = Task(0, "job", "car", 0, bits, 0, bits * 1000, 9, 1, *Task._field_defaults.values())
+        server = SimpleNamespace(
+            name=name, distance_m=distance_m, energy_j=0, energy_backlog_j=0, queued_cycles=500
+        )
+        policy.decide(task, [server])
+        policy.learn(Outcome(task, name, "cdv", 1, seconds_per_bit * bits, 0, 0, 0, None))
+
+    step("far", 400, 1, 1)
+    step("near", 100, 3, 4)
+    step("near", 100, 1, 2)
+    step("near", 100, 2, 1)
+    bonus = sqrt(2 * near * light * log(age) * 0.002**2 / 2)
+    queue_s = 0.003 * 500 if cls is ucb.QevaUcb else 0
+    assert latencies[-1] == exactly((0.003 - bonus) * 2000 + queue_s)
+
+
+def test_qeva_ucb_keeps_a_binding_budget_that_ucb_breaks():
+    changes = {"kinds.cdv.power_budget": "2 W", "kinds.pcrsu.power_budget": "2 W", "duration": "500 s"}
+    nodes = vecsim.run("volatility", policies=["qeva-ucb", "ucb"], overrides=changes, runs=1).nodes
+    power = nodes.query("node == 'cdv1'").set_index("policy")["mean_power_w"]
+    assert power["qeva-ucb"] <= 2 < power["ucb"]
+
+
+def test_each_vehicle_has_its_own_instance_stream_and_parameters():
+    made = []
+
+    class Mine(Policy):
+        def __init__(self, history: list[int]):
+            made.append((history, self.rng.random()))
+
+        def decide(self, task, servers):
+            return servers.pop()
+
+    run(Mine, {"nodes.car.count": 2, "duration": "3 s", "policy.Mine.history": [1]})
+    (first, first_draw), (second, second_draw) = made[-2:]
+    assert first == second == [1]
+    assert first is not second
+    assert first_draw != second_draw
+
+
+@pytest.mark.parametrize(
+    ("decide", "message"),
+    [
+        (lambda task, servers: None, "must return one of the servers"),
+        (lambda task, servers: "edge", "must return one of the servers"),
+        (lambda task, servers: servers, "must return one of the servers"),
+        (lambda task, servers: [Part(servers[0], 0.5)], "add up to 1"),
+        (lambda task, servers: [Part(servers[0], float("nan"))], "from 0 to 1"),
+        (lambda task, servers: servers[7], r"IndexError.*\n.*test_policies.py, line \d+"),
+        (lambda task, servers: servers[1].cpu_hz, "reveal"),
+        (lambda task, servers: servers[1].rate_bps, "reveal"),
+        (lambda task, servers: servers[1].estimate(), "only an oracle"),
+    ],
+)
+def test_a_faulty_policy_is_named_with_the_time_and_task(decide, message):
+    with pytest.raises(vecsim.PolicyError, match=f"'Custom' .run 0, 0 s, task 0 of car.*{message}"):
+        run(deciding(decide))
+
+
+def test_a_server_that_has_left_cannot_be_chosen():
+    kept = []
+    policy = deciding(lambda task, servers: kept.append(servers[-1]) or kept[0])
+    with pytest.raises(vecsim.PolicyError, match="not one of this task's candidates"):
+        run(policy, {"duration": "2 s", "nodes.edge.present": [["0 s", "1 s"]]})
+
+
+def test_reveal_shows_rates_and_speeds():
+    seen = []
+    policy = deciding(
+        lambda task, servers: seen.append((servers[1].rate_bps, servers[1].cpu_hz)) or servers[0]
+    )
+    only_task(policy, {"reveal": ["rate", "cpu"]})
+    assert seen == [(1e6, 4e9)]
+
+
+def test_a_central_policy_decides_batches_and_the_wait_counts():
+    batches = []
+
+    class Central(CentralPolicy):
+        def decide_batch(self, requests):
+            batches.append([(task.id, servers[0].energy_j / task.cycles) for task, servers in requests])
+            return [servers[0] for _, servers in requests]
+
+    changes = {
+        "duration": "3 s",
+        "decision_interval": "2 s",
+        "tasks.job.cycles": {"uniform": [1e6, 2e6]},
+        "nodes.car": {"cores": 9, "energy_per_cycle": "1 J"},
+    }
+    assert run(Central, changes).tasks["wait_s"].tolist() == [0, 1, 0]
+    assert batches == [[(0, 1)], [(1, 1), (2, 1)]]
+
+
+def test_a_policy_loads_from_an_installed_package(tmp_path, monkeypatch):
+    (tmp_path / "lab.py").write_text("from vecsim_policies.rules import Nearest\nclass Far(Nearest): ...")
+    (tmp_path / "lab-1.dist-info").mkdir()
+    (tmp_path / "lab-1.dist-info/METADATA").write_text("Name: lab\nVersion: 1")
+    (tmp_path / "lab-1.dist-info/entry_points.txt").write_text("[vecsim.policies]\nlab-far = lab:Far")
+    monkeypatch.syspath_prepend(tmp_path)
+    tasks = run(["lab-far", "lab:Far"]).tasks
+    assert tasks[["policy", "server"]].to_numpy().tolist() == [["lab-far", "edge"], ["Far", "edge"]]
+
+
+def test_an_edited_policy_file_is_read_again(tmp_path):
+    file = tmp_path / "mine.py"
+    for index, server in enumerate(["car", "edge"]):
+        file.write_text(f"import vecsim\nclass P(vecsim.Policy):\n def decide(self, t, s): return s[{index}]")
+        assert set(run(file, runs=2, jobs=2).tasks["server"]) == {server}

@@ -1,0 +1,100 @@
+"""The simulator against queueing theory, and the first study against an independent implementation."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import vecsim
+from vecsim.world.streams import keyed_uniform
+from worlds import check_invariants, prefer, run
+
+
+def test_ten_md1_queues():
+    results = vecsim.run("queueing")
+    check_invariants(results)
+    assert results.summary()["wait_s"][0] == pytest.approx(0.6 * 0.06 / (2 * (1 - 0.6)), rel=0.03)
+    assert results.nodes.query("kind == 'rsu'")["busy_s"].mean() == pytest.approx(600, rel=0.01)
+
+
+def test_mm2_queue():
+    changes = {
+        "duration": "150000 s",
+        "regret": False,
+        "nodes.car.cores": 2,
+        "tasks.job.every": {"exponential": "1 s"},
+        "tasks.job.cycles": {"exponential": 1e9},
+    }
+    assert run("all-local", changes).tasks["wait_s"].mean() == pytest.approx(1 / 3, rel=0.05)  # Erlang C
+
+
+def test_background_load_is_an_md1_queue_that_rare_tasks_sample():
+    changes = {
+        "duration": "100000 s",
+        "tasks.job": {"every": "5 s", "cycles": 1},
+        "nodes.edge.background": {"utilization": 0.3, "cycles": 4e9},
+    }
+    results = run(prefer("edge"), changes)
+    assert results.tasks["wait_s"].mean() == pytest.approx(0.3 / (2 * 0.7), rel=0.05)
+    assert results.node_state.query("node == 'edge' and time_s > 0")["busy_share"].mean() == pytest.approx(
+        0.3, rel=0.02
+    )
+
+
+@pytest.mark.parametrize(
+    ("setting", "expected"),
+    [
+        ({"uniform": [1, 3]}, stats.uniform(1, 2)),
+        ({"exponential": 2}, stats.expon(scale=2)),
+        ({"normal": [1, 2]}, stats.truncnorm(-0.5, np.inf, 1, 2)),
+        ({"lognormal": [2, 2]}, stats.lognorm(np.log(2) ** 0.5, scale=2**0.5)),
+    ],
+)
+def test_distributions_match_scipy(setting, expected):
+    changes = {
+        "duration": "3000 s",
+        "tasks.job.cycles": setting,
+        "nodes.car.energy_per_cycle": in_joules(setting),
+    }
+    tasks = run("all-local", changes).tasks
+    per_cycle = tasks["energy_j"] / tasks["cycles"]
+    assert stats.kstest(tasks["cycles"], expected.cdf).pvalue > 0.001
+    assert stats.kstest(per_cycle, expected.cdf).pvalue > 0.001
+    assert abs(stats.spearmanr(per_cycle, tasks["cycles"]).statistic) < 0.06
+
+
+def in_joules(setting):
+    [(form, numbers)] = setting.items()
+    return {form: [f"{each} J" for each in numbers] if isinstance(numbers, list) else f"{numbers} J"}
+
+
+def test_weighted_choice():
+    changes = {"duration": "4000 s", "tasks.job.cycles": {"choice": [1, 2], "weights": [3, 1]}}
+    assert (run("all-local", changes).tasks["cycles"] == 1).mean() == pytest.approx(0.75, abs=0.025)
+
+
+def test_keyed_draws_are_splitmix64():
+    assert keyed_uniform(0, 1) == pytest.approx(
+        0xE220A8397B1DCDAF / 2**64, abs=1e-15
+    )  # its published first value
+
+
+REFERENCE_COSTS = {
+    "qeva-ucb": 37.4,
+    "ucb": 42.4,
+    "r-ucb": 41.7,
+    "mv-ucb": 42.2,
+    "alto": 42.2,
+    "tr-ucb": 41.7,
+    "optimal": 35.1,
+    "printed": 43.7,
+}
+
+
+def test_the_volatility_study_matches_the_reference():
+    printed = {"policy.printed": {"use": "qeva-ucb", "energy_queue": "printed"}}
+    results = vecsim.run("volatility", policies=list(REFERENCE_COSTS), overrides=printed, runs=5)
+    check_invariants(results)
+    summary = results.summary().set_index("policy")
+    assert summary["cost"].to_dict() == pytest.approx(REFERENCE_COSTS, rel=0.05)
+    assert summary["cost"].nsmallest(2).index.tolist() == ["optimal", "qeva-ucb"]
+    assert summary.loc["optimal", ["oracle", "regret", "optimal_share"]].tolist() == [True, 0, 1]
