@@ -28,7 +28,7 @@ def test_intervals_are_students_over_runs():
 def test_one_run_has_no_interval_and_regret_off_has_no_regret():
     results = run("random", {**NOISY, "regret": False})
     assert results.summary().filter(regex="_ci95|regret|optimal_share").isna().all(axis=None)
-    assert list(results.figures()) == ["cost"]
+    assert list(results.figures()) == ["cost", "comparison"]
 
 
 def test_a_run_with_no_task_still_has_its_row():
@@ -51,6 +51,6 @@ def test_figures_agree_with_the_summary_and_mark_the_periods():
 @pytest.mark.parametrize("name", shipped())
 def test_every_shipped_scenario_runs(name):
     results = vecsim.run(
-        name, runs=1, overrides={"duration": "20 s", "warmup": "0 s"}, policies=["random", "optimal"]
+        name, runs=1, overrides={"duration": "20 s", "warmup": "0 s"}, policies=["random", "optimal", "ucb"]
     )
     assert results.summary()["cost"].gt(0).all()

@@ -35,6 +35,7 @@ def test_a_run_prints_a_table_and_writes_a_folder_that_pandas_opens():
     folder = Path("results/volatility")
     assert len(pd.read_parquet(folder / "tasks.parquet")) == 7 * 2 * 30
     assert {path.name for path in folder.glob("figures/*.png")} == {
+        "comparison.png",
         "cost.png",
         "regret.png",
         "optimal_share.png",
@@ -115,3 +116,11 @@ def test_the_wheel_runs_outside_the_checkout():
         command, env={"PYTHONPATH": "site"}, capture_output=True, text=True, check=True
     ).stdout
     assert output.startswith(str(Path("site/vecsim_scenarios/volatility.toml").absolute()))
+
+
+def test_prints_stay_out_of_the_json_and_an_edited_policy_does_not_pass_as_a_repeat():
+    source = "import vecsim\nclass P(vecsim.Policy):\n def decide(self, t, s): return print(1) or s[0]"
+    Path("p.py").write_text(source)
+    folder = json.loads(call(*QUICK, "--policy", "p.py", "--json", "--no-report"))["results"]
+    Path("p.py").write_text(source.replace("[0]", "[1]"))
+    assert "has changed" in call(f"{folder}/manifest.json", status=2)

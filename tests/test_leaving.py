@@ -170,3 +170,8 @@ def test_events_tell_the_story_in_order():
         [5.5, "computed", "car"],
         [5.5, "done", "car"],
     ]
+
+
+def test_rounding_does_not_lose_work_that_ends_as_the_server_leaves():
+    changes = {"radio.rate": "10 Mbit/s", "tasks.job": {"cycles": 8e8, "output": None}}  # 0.1 s + 0.2 s
+    assert only_task(prefer("edge"), {**changes, "nodes.edge.present": until(0.3)}).server == "edge"

@@ -151,3 +151,17 @@ def test_the_energy_backlog_is_what_the_budget_has_not_drained():
     nodes = run(policy, {"duration": "4 s", "nodes.edge": edge}).nodes.set_index("node")
     assert backlogs == exactly([0, 2, 4, 6])
     assert nodes.loc["edge", "mean_power_w"] == exactly(5)
+
+
+def test_dropping_every_task_costs_twice_as_much_as_computing_them_however_overloaded():
+    tasks = run(deciding(lambda task, servers: Decline()), {"duration": "4 s"}).tasks
+    assert tasks["cost"].tolist() == exactly([2 * 4, 2 * 7, 2 * 10, 2 * 13])
+
+
+def test_a_tie_has_no_regret():
+    changes = {
+        "radio.rate": "10 Mbit/s",
+        "nodes.edge.cpu": "1.5 GHz",
+        "tasks.job": {"cycles": 3e8, "output": None},
+    }
+    assert only_task(prefer("edge"), changes).regret == 0

@@ -1,6 +1,7 @@
 """The shipped policies, and the contract with users' own."""
 
-from math import log, sqrt
+import sys
+from math import inf, log, sqrt
 from types import SimpleNamespace
 
 import pytest
@@ -63,15 +64,15 @@ def test_a_new_server_is_tried_once_until_its_result_is_back():
 def test_the_index_by_hand(cls, near, light, age):
     """A far server is seen first. Then a near one takes two tasks, at 4 and 2 s per 1000 cycles."""
     policy, latencies = cls(), []
-    policy.cost = lambda task, latency_s, energy_j: latencies.append(latency_s) or latency_s
+    policy.cost = lambda task, latency_s, energy_j, payment: latencies.append(latency_s) or latency_s
 
     def step(name, distance_m, bits, seconds_per_bit):
-        task = Task(0, "job", "car", 0, bits, 0, bits * 1000, 9, 1, *Task._field_defaults.values())
+        task = Task(0, "job", "car", 0, bits, 0, bits * 1000, 9, inf, 1)
         server = SimpleNamespace(
-            name=name, distance_m=distance_m, energy_j=0, energy_backlog_j=0, queued_cycles=500
+            name=name, distance_m=distance_m, energy_j=0, payment=0, energy_backlog_j=0, queued_cycles=500
         )
         policy.decide(task, [server])
-        policy.learn(Outcome(task, name, "cdv", 1, seconds_per_bit * bits, 0, 0, 0, None))
+        policy.learn(Outcome(task, name, "cdv", 1, seconds_per_bit * bits, 0, 0, 0, 0, None))
 
     step("far", 400, 1, 1)
     step("near", 100, 3, 4)
@@ -174,3 +175,18 @@ def test_an_edited_policy_file_is_read_again(tmp_path):
     for index, server in enumerate(["car", "edge"]):
         file.write_text(f"import vecsim\nclass P(vecsim.Policy):\n def decide(self, t, s): return s[{index}]")
         assert set(run(file, runs=2, jobs=2).tasks["server"]) == {server}
+
+
+def test_a_batch_is_judged_on_the_state_that_the_policy_saw():
+    class Greedy(CentralPolicy):
+        oracle = True
+
+        def decide_batch(self, requests):
+            return [min(servers, key=lambda server: server.estimate().cost) for _, servers in requests]
+
+    assert run(Greedy, {"tasks.job.every": "0.1 s", "decision_interval": "2 s"}).tasks["regret"].eq(0).all()
+
+
+def test_a_policy_that_exits_is_an_error():
+    with pytest.raises(vecsim.PolicyError, match="called exit"):
+        run(deciding(lambda task, servers: sys.exit()))

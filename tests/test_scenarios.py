@@ -68,6 +68,12 @@ def test_units(text, dimension, value):
         ("radio.path_loss.model=powerlaw", "Did you mean 'power-law'"),
         ("duration=inf", "duration: must be finite"),
         ("warmup=2000 s", "warmup: must be shorter"),
+        ("kinds.cdv.cpu=50 GHz", "kinds.cdv.cpu: has no effect"),
+        ('radio.power={normal=["23 dBm", "2 dBm"]}', "in decibels or in watts"),
+        ("radio.path_loss.gain=40 dB", "would amplify"),
+        ("nodes.cdv1.price.per_ghz=3", 'Set scheduler = "reserved"'),
+        ("nodes.cdv1.scheduler=reserved", "other users buy no slices"),
+        ('policies=["optimal-split"]', "needs 'reserved'"),
         ("runs=0", "runs: must be at least 1"),
         ('nodes.cdv1.present=[["5 s", "1 s"]]', "must end after it starts"),
         ('nodes.cdv1.present=[["0 s", "5 s"], ["4 s", "9 s"]]', "overlaps"),
@@ -126,6 +132,7 @@ def test_an_override_leaves_its_neighbours_alone():
 def test_groups_kinds_and_series():
     changes = {
         "kinds.rsu": {"cores": 3, "cpu": "9 GHz"},
+        "nodes.plain.kind": "rsu",
         "nodes.edge": {"count": 2, "cpu": {"first": "1 GHz", "step": "0.5 GHz"}},
     }
     nodes = run("random", changes).nodes
@@ -133,6 +140,7 @@ def test_groups_kinds_and_series():
         ["car", 1e9, 1],
         ["edge-1", 1e9, 3],
         ["edge-2", 1.5e9, 3],
+        ["plain", 9e9, 3],
     ]
 
 

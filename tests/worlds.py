@@ -73,10 +73,22 @@ def check_invariants(results):
     np.testing.assert_allclose(tasks[LATENCY_PARTS].sum(axis=1), tasks["latency_s"], rtol=0, atol=1e-9)
     assert ((tasks["status"] == "failed") == tasks["reason"].notna()).all()
     assert not (tasks["regret"] < 0).any()
+    assert (tasks["payment"] <= tasks["budget"]).all()
+    check_capacity(results)
 
     key = ["policy", "run", "task"]
-    of_parts = parts.groupby(key)["energy_j"].sum()
-    np.testing.assert_allclose(tasks.set_index(key).loc[of_parts.index, "energy_j"], of_parts, atol=1e-9)
+    of_parts = parts.groupby(key)[["energy_j", "payment"]].sum()
+    np.testing.assert_allclose(
+        tasks.set_index(key).loc[of_parts.index, of_parts.columns], of_parts, atol=1e-9
+    )
     by_run = tasks.groupby(key[:2])["energy_j"].sum()
     of_nodes = results.nodes.groupby(key[:2])["energy_j"].sum()
     np.testing.assert_allclose(of_nodes.loc[by_run.index], by_run, atol=1e-6)
+
+
+def check_capacity(results):
+    capacity = results.nodes.set_index(["policy", "run", "node"])["cpu_hz"]
+    for server, slices in results.parts.query("reserved_hz > 0").groupby(["policy", "run", "server"]):
+        start, end = slices["decided_s"].to_numpy(), slices["computed_s"].fillna(slices["ended_s"]).to_numpy()
+        held = (start <= start[:, None]) & (start[:, None] < end)
+        assert (held @ slices["reserved_hz"].to_numpy()).max() <= capacity[server] * (1 + 1e-12)

@@ -1,7 +1,7 @@
 """The model's formulas as pure functions, in SI units. The engine, regret and policies all call these."""
 
 from collections.abc import Callable
-from math import log1p
+from math import cos, inf, log, log1p, sqrt, tau
 from typing import Any
 
 NEAR_FIELD_M = 1.0  # path-loss laws diverge at zero distance, so closer nodes count as this far apart
@@ -12,6 +12,12 @@ def power_law_gain(distance_m: float, gain_at_1m: float, exponent: float) -> flo
     """Channel gain A0 · d^-exponent."""
     gain: float = gain_at_1m * (distance_m if distance_m > NEAR_FIELD_M else NEAR_FIELD_M) ** -exponent
     return gain
+
+
+def fading_gain(k_factor: float, u_power: float, u_phase: float) -> float:
+    """A Rician power gain with mean 1, from two uniform numbers. A K factor of 0 is Rayleigh fading."""
+    scattered = -log(u_power)
+    return (k_factor + scattered + 2 * sqrt(k_factor * scattered) * cos(tau * u_phase)) / (k_factor + 1)
 
 
 def snr(power_w: float, gain: float, noise_w: float) -> float:
@@ -45,11 +51,25 @@ def energy_backlog(backlog_j: float, budget_w: float, elapsed_s: float) -> float
     return left if left > 0 else 0.0
 
 
-def weighted_cost(latency_weight: float, energy_weight: float) -> Callable[[Any, float, float], float]:
+def payment(bits: float, price_per_bit: float, cpu_hz: float, price_per_hz: float) -> float:
+    return bits * price_per_bit + cpu_hz * price_per_hz
+
+
+def affordable_cpu(budget: float, bits: float, price_per_bit: float, price_per_hz: float) -> float:
+    """The largest slice that the budget buys once the bits are paid for; 0 if it cannot pay for those."""
+    left = budget - payment(bits, price_per_bit, 0.0, 0.0)
+    if not price_per_hz:
+        return inf if left >= 0 else 0.0
+    return left / price_per_hz if left > 0 else 0.0
+
+
+def weighted_cost(
+    latency_weight: float, energy_weight: float, payment_weight: float
+) -> Callable[[Any, float, float, float], float]:
     """The default cost function: a weighted sum, the same for every task."""
 
-    def cost(task: Any, latency_s: float, energy_j: float) -> float:
-        return latency_weight * latency_s + energy_weight * energy_j
+    def cost(task: Any, latency_s: float, energy_j: float, payment: float) -> float:
+        return latency_weight * latency_s + energy_weight * energy_j + payment_weight * payment
 
     return cost
 

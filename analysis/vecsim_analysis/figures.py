@@ -1,5 +1,6 @@
-"""Cost, regret and the share of optimal choices over time."""
+"""A study's figures: the policies side by side, their course over time, and what they logged."""
 
+import re
 from itertools import pairwise
 from typing import Any
 
@@ -12,17 +13,70 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from vecsim_analysis.metrics import RUN, counted
 from vecsim_analysis.statistics import mean_and_interval
-from vecsim_analysis.style import line_styles, new_axes, paper_style
+from vecsim_analysis.style import Styles, line_styles, new_axes, paper_style
 
 _BINS = 40
+_MOST_POINTS = 200  # a longer logged series is averaged in bins
 _MOST_PERIODS = 8  # with more changes than this, marks would hide the curves
 
 
-def over_time(tasks: pd.DataFrame, presence: pd.DataFrame) -> dict[str, Figure]:
+def study_figures(
+    summary: pd.DataFrame, tasks: pd.DataFrame, presence: pd.DataFrame, log: pd.DataFrame
+) -> dict[str, Figure]:
+    """Those that apply, by a name that is safe for a file."""
     tasks = counted(tasks)
     if tasks.empty:
         return {}
-    edges = _bin_edges(tasks["created_s"])
+    styles = line_styles(dict(zip(summary["policy"], summary["oracle"], strict=True)))
+    with paper_style():
+        figures = _over_time(tasks, presence, styles) if tasks["created_s"].nunique() > 1 else {}
+        figures["comparison"] = _comparison(summary, styles)
+        for number, (name, rows) in enumerate(log.groupby("name", sort=False)):
+            stem = "log-" + re.sub(r"[^a-z0-9_]+", "-", str(name).lower())[:60]
+            figures[f"{stem}-{number}" if stem in figures else stem] = _logged(str(name), rows, styles)
+    return figures
+
+
+def _comparison(summary: pd.DataFrame, styles: Styles) -> Figure:
+    metrics = {"cost": "Mean cost per task", "system_latency_s": "System latency (s)"}
+    metrics = {name: label for name, label in metrics.items() if summary[name].notna().any()}
+    ranked = summary.sort_values("cost", kind="stable")
+    figure = Figure(figsize=(6.4, 1 + 0.3 * len(ranked)), layout="constrained")
+    panels = figure.subplots(1, len(metrics), sharey=True, squeeze=False)[0]
+    for axes, (name, label) in zip(panels, metrics.items(), strict=True):
+        colours = [styles[policy]["color"] for policy in ranked["policy"]]
+        axes.barh(
+            range(len(ranked)),
+            ranked[name],
+            xerr=ranked[f"{name}_ci95"],
+            color=colours,
+            ecolor="0.35",
+            capsize=2,
+        )
+        axes.set_xlabel(label)
+        axes.grid(visible=False, axis="y")
+    panels[0].set_yticks(range(len(ranked)), [styles[policy]["label"] for policy in ranked["policy"]])
+    panels[0].invert_yaxis()
+    return figure
+
+
+def _logged(name: str, rows: pd.DataFrame, styles: Styles) -> Figure:
+    axis, label = ("step", "Step") if rows["step"].notna().any() else ("time_s", "Time (s)")
+    x = rows[axis]
+    if x.nunique() > _MOST_POINTS:
+        edges = _bin_edges(x)
+        x = pd.Series(edges[np.searchsorted(edges, x.fillna(edges[0]), side="right") - 1], x.index).where(
+            x.notna()
+        )
+    figure, axes = new_axes()
+    draw_curves(axes, rows.assign(x=x).groupby([*RUN, "x"])["value"].mean(), styles)
+    axes.set(xlabel=label, ylabel=name)
+    return figure
+
+
+def _over_time(tasks: pd.DataFrame, presence: pd.DataFrame, styles: Styles) -> dict[str, Figure]:
+    per_run = len(tasks) // tasks.groupby(RUN).ngroups
+    edges = _bin_edges(tasks["created_s"], min(_BINS, max(4, per_run // 5)))  # few bins should be empty
     bins = np.searchsorted(edges, tasks["created_s"], side="right") - 1
     binned = tasks.assign(bin=bins).groupby([*RUN, "bin"], sort=False)
     middles = (edges[:-1] + edges[1:]) / 2
@@ -30,29 +84,21 @@ def over_time(tasks: pd.DataFrame, presence: pd.DataFrame) -> dict[str, Figure]:
     if tasks["regret"].notna().any():
         curves["regret"] = (_running_total(binned["regret"].sum(min_count=1)), edges[1:], "Cumulative regret")
         curves["optimal_share"] = (binned["optimal"].mean(), middles, "Optimal choices")
-
-    styles = line_styles(
-        {
-            str(name): bool(each)
-            for name, each in tasks.groupby("policy", sort=False)["oracle"].first().items()
-        }
-    )
     figures = {}
-    with paper_style():
-        for name, (values, times, label) in curves.items():
-            figures[name], axes = new_axes()
-            draw_curves(axes, values.dropna().rename(index=dict(enumerate(times)), level="bin"), styles)
-            axes.set(xlabel="Time (s)", ylabel=label, xlim=(edges[0], edges[-1]))
-            _mark_periods(axes, presence, edges[0], edges[-1])
-            if name == "optimal_share":
-                axes.yaxis.set_major_formatter(PercentFormatter(1))
-                axes.set_ylim(0, 1.02)
-            else:
-                axes.set_ylim(bottom=max(0, axes.get_ylim()[0]))
+    for name, (values, times, label) in curves.items():
+        figures[name], axes = new_axes()
+        draw_curves(axes, values.dropna().rename(index=dict(enumerate(times)), level="bin"), styles)
+        axes.set(xlabel="Time (s)", ylabel=label, xlim=(edges[0], edges[-1]))
+        _mark_periods(axes, presence, edges[0], edges[-1])
+        if name == "optimal_share":
+            axes.yaxis.set_major_formatter(PercentFormatter(1))
+            axes.set_ylim(0, 1.02)
+        else:
+            _fit_to_means(axes)
     return figures
 
 
-def draw_curves(axes: Axes, values: "pd.Series[float]", styles: dict[str, dict[str, Any]]) -> None:
+def draw_curves(axes: Axes, values: "pd.Series[float]", styles: Styles) -> None:
     """A line and a 95% band for each policy, from values indexed by policy, run and x."""
     means, intervals = mean_and_interval(values.groupby(level=[0, 2]))
     drawn = [policy for policy in styles if policy in means.index]
@@ -62,7 +108,13 @@ def draw_curves(axes: Axes, values: "pd.Series[float]", styles: dict[str, dict[s
         # Staggered markers keep policies with equal curves visible.
         marks = (number % every, every)
         sns.lineplot(
-            x=mean.index, y=mean, ax=axes, estimator=None, legend=False, markevery=marks, **styles[policy]
+            x=mean.index.to_numpy(),
+            y=mean.to_numpy(),
+            ax=axes,
+            estimator=None,
+            legend=False,
+            markevery=marks,
+            **styles[policy],
         )
         axes.fill_between(
             mean.index, mean - half, mean + half, color=styles[policy]["color"], alpha=0.15, lw=0
@@ -72,12 +124,20 @@ def draw_curves(axes: Axes, values: "pd.Series[float]", styles: dict[str, dict[s
     axes.legend(axes.lines, labels, title=title, loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False)
 
 
-def _bin_edges(times: "pd.Series[float]") -> Any:
+def _fit_to_means(axes: Axes) -> None:
+    """A band from two or three runs can be so wide that it would flatten every curve."""
+    means = np.concatenate([line.get_ydata() for line in axes.lines if line.get_marker() != "None"])
+    low, high = axes.get_ylim()
+    room = np.ptp(means) / 2 or abs(means[0]) or 1
+    axes.set_ylim(
+        max(low, means.min() - room, min(0, means.min()) - room / 25), min(high, means.max() + room)
+    )
+
+
+def _bin_edges(times: "pd.Series[float]", bins: int = _BINS) -> Any:
     """Round edges, so that bins line up with timetables. Each bin holds its start and not its end."""
     first, last = times.min(), times.max()
-    if first == last:
-        return np.array([first, first + 1])
-    edges = np.array(MaxNLocator(_BINS, steps=[1, 2, 2.5, 5, 10]).tick_values(first, last))
+    edges = np.array(MaxNLocator(bins, steps=[1, 2, 2.5, 5, 10]).tick_values(first, last))
     edges = np.append(edges, 2 * edges[-1] - edges[-2])
     return edges[
         np.searchsorted(edges, first, side="right") - 1 : np.searchsorted(edges, last, side="right") + 1

@@ -11,7 +11,30 @@ LATENCY_PARTS = ["uplink_s", "backhaul_s", "wait_s", "compute_s", "downlink_s", 
 def counted(tasks: pd.DataFrame) -> pd.DataFrame:
     """The tasks after the warm-up, with `optimal`: 1 if the first choice was a best one, NaN if unknown."""
     tasks = tasks[~tasks["warmup"]] if tasks["warmup"].any() else tasks
-    return tasks.assign(optimal=(tasks["regret"] == 0).astype(float).where(tasks["regret"].notna()))
+    regret = tasks["regret"]
+    # A total over only some of a run's decisions would flatter a policy that splits or declines.
+    unjudged = regret.isna() & ((tasks["parts"] > 0) | (tasks["reason"] == "declined"))
+    if unjudged.any() and regret.notna().any():
+        regret = regret.mask(unjudged.groupby([tasks[key] for key in RUN]).transform("any"))
+    return tasks.assign(regret=regret, optimal=(regret == 0).astype(float).where(regret.notna()))
+
+
+def rounds(tasks: pd.DataFrame) -> pd.DataFrame:
+    """A round's system latency is that of its last finisher. It has none if one of its tasks failed."""
+    by_round = tasks.assign(failed=tasks["status"] == "failed").groupby([*RUN, "round_s"], sort=False)
+    table = by_round.agg(
+        tasks=("task", "size"),
+        failed=("failed", "sum"),
+        system_latency_s=("latency_s", "max"),
+        payment=("payment", "sum"),
+    )
+    return table.assign(system_latency_s=table["system_latency_s"].where(table["failed"] == 0)).reset_index()
+
+
+def _system_latency(tasks: pd.DataFrame) -> "pd.Series[float] | float":
+    """It applies only where tasks are decided together. Those are next to each other in the table."""
+    together = (tasks["round_s"].diff() == 0) & (tasks["task"].diff() == 1)
+    return rounds(tasks).groupby(RUN)["system_latency_s"].mean() if together.any() else float("nan")
 
 
 def per_run(tasks: pd.DataFrame, runs: Sequence[tuple[str, bool, int]]) -> pd.DataFrame:
@@ -32,6 +55,8 @@ def per_run(tasks: pd.DataFrame, runs: Sequence[tuple[str, bool, int]]) -> pd.Da
             "latency_p99_s": by_run["latency_s"].quantile(0.99),
             **{name: by_run[name].mean() for name in LATENCY_PARTS},
             "energy_j": by_run["energy_j"].mean(),
+            "payment": by_run["payment"].mean(),
+            "system_latency_s": _system_latency(tasks),
             "regret": by_run["regret"].sum(min_count=1),
             "optimal_share": by_run["optimal"].mean(),
         }

@@ -13,6 +13,8 @@ from matplotlib.figure import Figure
 
 from vecsim_analysis.labels import policy_label
 
+Styles = dict[str, dict[str, Any]]  # Matplotlib line properties by policy
+
 _MARKERS = "os^DvPX<>"
 _SETTINGS: dict[Any, Any] = {
     "text.parse_math": False,  # a policy's name is text, even with dollar signs in it
@@ -34,7 +36,7 @@ def new_axes() -> tuple[Figure, Axes]:
     return figure, figure.add_subplot()
 
 
-def line_styles(oracles: dict[str, bool]) -> dict[str, dict[str, Any]]:
+def line_styles(oracles: dict[str, bool]) -> Styles:
     """A label, colour and marker for each policy. Oracles are dashed, and the first of them is black."""
     colours, styles = cycle(sns.color_palette("colorblind")), {}
     black = next((policy for policy, oracle in oracles.items() if oracle), None)

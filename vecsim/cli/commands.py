@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
+from contextlib import redirect_stdout
+from difflib import get_close_matches
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -23,6 +26,8 @@ class _Commands(click.Group):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if args and args[0] not in (*self.commands, "--help", "-h", "--version"):
+            if not Path(args[0]).exists() and (meant := get_close_matches(args[0], self.commands, 1, 0.75)):
+                raise _Refusal(f"'{args[0]}' is no command or file. Did you mean '{meant[0]}'?")
             args = ["run", *args]
         return super().parse_args(ctx, args)
 
@@ -93,15 +98,15 @@ def _plan(scenario: str, policies: tuple[str, ...], assignments: tuple[str, ...]
 @click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON.")
 def run(out: Path | None, jobs: int | None, no_report: bool, as_json: bool, **options: Any) -> None:
     """Run a scenario and write its results. The word `run` is optional."""
-    study = _plan(**options)
-
     from vecsim.cli.printing import print_json, print_summary
     from vecsim.study.api import execute
     from vecsim.trace.folder import check_writable, save
 
-    if out is None:
-        check_writable(Path("results"))
-    results = execute(study, jobs, out, not no_report, progress=True)
+    with redirect_stdout(sys.stderr if as_json else sys.stdout):  # a policy's prints must not spoil the JSON
+        study = _plan(**options)
+        if out is None:
+            check_writable(Path("results"))
+        results = execute(study, jobs, out, not no_report, progress=True)
     if out is None:
         results.path = save(results, Path("results", study.name), not no_report)
     (print_json if as_json else print_summary)(results)

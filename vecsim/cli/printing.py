@@ -28,9 +28,11 @@ _TABLES = [
         "regret": ("regret", 1),
         "optimal_share": ("optimal %", 100),
         "energy_j": ("energy J", 1),
+        "payment": ("payment", 1),
     },
     {
         "latency_s": ("latency s", 1),
+        "system_latency_s": ("system s", 1),
         "latency_p95_s": ("p95 s", 1),
         "latency_p99_s": ("p99 s", 1),
         "late_share": ("late %", 100),
@@ -54,8 +56,12 @@ def print_summary(results: Results) -> None:
     spread = f"{runs} runs, mean ± 95% interval" if runs > 1 else "1 run, so no intervals"
     console = _console(width=1000)  # a number must never be cut short to fit
     console.print(f"{results.manifest['name']}: {summary['tasks'].mean():,.0f} tasks a run, {spread}")
+    if not summary["tasks"].any():
+        console.print("No task was made after the warm-up. Lengthen the duration.")
     for metrics in _TABLES:
         shown = [name for name in metrics if name in _ALWAYS_SHOWN or summary[name].fillna(0).any()]
+        if not shown:
+            continue
         table = Table("policy", box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
         for name in shown:
             table.add_column(metrics[name][0], justify="right")

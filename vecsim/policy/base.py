@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from math import nan
 from typing import TYPE_CHECKING, ClassVar
 
+from vecsim.policy.context import Context
 from vecsim.policy.types import Candidate, CostFunction, Decision, Outcome, Request, Task
 
 if TYPE_CHECKING:
@@ -16,12 +18,30 @@ class BasePolicy:
     """What all policies have. The attributes are set before `__init__` runs, so it may use them."""
 
     oracle: ClassVar[bool] = False  # True lets it see the true state, and marks it so in every output
+    needs: ClassVar[tuple[str, ...]] = ()  # entries of `reveal`, or schedulers, that the scenario must have
 
     rng: Generator
-    cost: CostFunction  # the scenario's: cost(task, latency_s, energy_j)
+    cost: CostFunction  # the scenario's: cost(task, latency_s, energy_j, payment)
+    run: int  # which replication this is, from 0
+    _context: Context
+
+    @property
+    def now_s(self) -> float:
+        return self._context.now_s()
 
     def learn(self, outcome: Outcome) -> None:
         """Called when an attempt ends, which can be several decisions later."""
+
+    def finish(self) -> None:
+        """Called once, after the run's last task has ended."""
+
+    def log(self, name: str, value: float, step: float = nan) -> None:
+        """Adds a row to the `log` table. Each name gets a figure, over `step` or else over time."""
+        self._context.log(str(name), float(value), float(step))
+
+    def progress(self, share: float) -> None:
+        """Shows beside the progress bar how far long work, such as training, has come."""
+        self._context.progress(share)
 
 
 class Policy(BasePolicy, ABC):

@@ -11,7 +11,7 @@ from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
 
-from vecsim.errors import InputError, suggest
+from vecsim.errors import InputError, PolicyError, suggest
 from vecsim.policy.base import CentralPolicy, Policy
 
 PolicyClass = type[Policy] | type[CentralPolicy]
@@ -54,7 +54,7 @@ def as_policy_class(found: object, reference: str) -> PolicyClass:
 
 def describe(error: Exception) -> str:
     """An exception and the last line of the user's own code that it passed through."""
-    text = f"{type(error).__name__}: {error}"
+    text = str(error) if isinstance(error, InputError | PolicyError) else f"{type(error).__name__}: {error}"
     frames = traceback.extract_tb(error.__traceback__)
     outside = [frame for frame in frames if not frame.filename.startswith((_SIMULATOR, "<frozen"))]
     # If all are in installed packages, the policy is in one too, and it is the first.

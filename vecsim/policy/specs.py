@@ -12,11 +12,11 @@ from typing import Any
 from numpy.random import Generator, default_rng
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
-from vecsim import formulas
 from vecsim.errors import InputError, SettingError, suggest
 from vecsim.policy.base import CentralPolicy, Policy
+from vecsim.policy.context import Context
 from vecsim.policy.loading import PolicyClass, as_policy_class, describe, installed, load_class, split_file
-from vecsim.policy.types import CostFunction
+from vecsim.scenario.paths import anchored
 from vecsim.scenario.settings import Scenario
 
 PolicyChoice = str | PathLike[str] | PolicyClass
@@ -39,10 +39,10 @@ class PolicySpec:
 
 
 def instantiate(
-    cls: PolicyClass, parameters: dict[str, Any], rng: Generator, cost: CostFunction
+    cls: PolicyClass, parameters: dict[str, Any], rng: Generator, context: Context
 ) -> Policy | CentralPolicy:
     policy: Policy | CentralPolicy = object.__new__(cls)
-    policy.rng, policy.cost = rng, cost
+    policy.rng, policy.cost, policy.run, policy._context = rng, context.cost, context.run, context
     cls.__init__(policy, **deepcopy(parameters))
     return policy
 
@@ -69,7 +69,18 @@ def _spec(scenario: Scenario, choice: PolicyChoice, base: Path, folder: Path) ->
     if use is not None and source == name:
         source = _anchored(use, folder)
     cls = load_class(source) if isinstance(source, str) else source
-    return PolicySpec(name, source, _checked(cls, parameters, f"policy.{name}"), bool(cls.oracle))
+    _check_needs(scenario, name, cls)
+    return PolicySpec(name, source, _checked(cls, parameters, f"policy.{name}", folder), bool(cls.oracle))
+
+
+def _check_needs(scenario: Scenario, name: str, cls: PolicyClass) -> None:
+    offered = {*scenario.reveal, *(group.scheduler for group in scenario.nodes.values())}
+    for need in cls.needs:
+        if need not in offered:
+            fix = (
+                f'Set scheduler = "{need}" on a server.' if need == "reserved" else f'Add "{need}" to reveal.'
+            )
+            raise SettingError("policies", f"'{name}' needs '{need}', which this scenario lacks. {fix}")
 
 
 def _identify(choice: PolicyChoice, base: Path, scenario: Scenario) -> tuple[str, str | PolicyClass]:
@@ -85,7 +96,7 @@ def _identify(choice: PolicyChoice, base: Path, scenario: Scenario) -> tuple[str
 
 def _anchored(reference: str, base: Path) -> str:
     if in_file := split_file(reference):
-        return f"{(base / in_file[0]).resolve()}:{in_file[1]}".removesuffix(":")
+        return f"{anchored(type(reference)(in_file[0]), base)}:{in_file[1]}".removesuffix(":")
     return reference
 
 
@@ -101,7 +112,7 @@ def _check_unused_tables(scenario: Scenario, folder: Path, running: list[str]) -
             raise SettingError(f"policy.{name}", f"no policy has this name. {fix}")
 
 
-def _checked(cls: PolicyClass, given: dict[str, Any], key: str) -> dict[str, Any]:
+def _checked(cls: PolicyClass, given: dict[str, Any], key: str, folder: Path) -> dict[str, Any]:
     """The parameters, checked against the constructor's signature and by a trial construction."""
     signature = _signature(cls).parameters.values()
     named = {
@@ -111,6 +122,8 @@ def _checked(cls: PolicyClass, given: dict[str, Any], key: str) -> dict[str, Any
     for name, value in given.items():
         if name in named:
             parameters[name] = _typed(value, named[name].annotation, f"{key}.{name}")
+            if isinstance(parameters[name], Path):
+                parameters[name] = anchored(value, folder)
         elif any(each.kind is each.VAR_KEYWORD for each in signature):
             parameters[name] = value
         else:
@@ -121,7 +134,7 @@ def _checked(cls: PolicyClass, given: dict[str, Any], key: str) -> dict[str, Any
                 f"{key}.{name}", f"missing. Set it in the scenario, or with --set {key}.{name}=..."
             )
     try:
-        instantiate(cls, parameters, default_rng(0), formulas.weighted_cost(1, 0))
+        instantiate(cls, parameters, default_rng(0), Context())
     except InputError as error:
         raise SettingError(key, str(error)) from error
     except Exception as error:

@@ -16,6 +16,7 @@ class Task(NamedTuple):
     output_bits: float
     cycles: float
     deadline_s: float  # the longest latency that is on time; inf if there is no deadline
+    budget: float  # the most that may be paid for it; inf if there is no limit
     attempt: int  # 1, and one more each time that it is placed again
 
 
@@ -24,6 +25,7 @@ class Estimate(NamedTuple):
 
     latency_s: float
     energy_j: float
+    payment: float
     cost: float
 
 
@@ -56,6 +58,32 @@ class Candidate(Protocol):
         """How far the place is over its power budget, at the last broadcast."""
 
     @property
+    def price_per_bit(self) -> float: ...
+
+    @property
+    def price_per_hz(self) -> float: ...
+
+    @property
+    def free_cpu_hz(self) -> float:
+        """What a server that sells slices has left to sell. It is 0 at any other place."""
+
+    @property
+    def payment(self) -> float:
+        """What the whole task would pay there, with the largest slice that is free and within budget."""
+
+    @property
+    def affordable(self) -> bool:
+        """Whether the budget allows the whole task to run there."""
+
+    @property
+    def backhaul_s(self) -> float:
+        """The round trip behind the radio. Needs `reveal = ["rate"]`."""
+
+    @property
+    def downlink_bps(self) -> float:
+        """Needs `reveal = ["rate"]`."""
+
+    @property
     def rate_bps(self) -> float:
         """The uplink's rate, inf for the vehicle itself. Needs `reveal = ["rate"]`."""
 
@@ -73,6 +101,7 @@ class Part:
 
     server: Candidate
     share: float = 1.0
+    cpu_hz: float | None = None  # the slice to reserve; by default all that is free and within budget
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,6 +129,7 @@ class Outcome(NamedTuple):
     latency_s: float  # from the decision to the result, or to the loss
     wait_s: float  # the part of that spent in the server's queue
     energy_j: float
+    payment: float
     cost: float  # with the penalty for a failure, if the attempt was lost
     reason: str | None  # why it was lost
 
@@ -108,4 +138,4 @@ class Outcome(NamedTuple):
         return self.reason is not None
 
 
-CostFunction = Callable[[Task, float, float], float]
+CostFunction = Callable[[Task, float, float, float], float]  # task, latency_s, energy_j, payment

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from vecsim.errors import SettingError, suggest
 from vecsim.scenario.distributions import Series
-from vecsim.scenario.settings import Drift, NodeGroup, Scenario, Waypoints
+from vecsim.scenario.settings import ZERO, Drift, NodeGroup, Scenario, Waypoints
 
 MAX_DURATION_S = 1e7  # beyond this, times in a float are coarser than a nanosecond
 MAX_NODES = 100_000
@@ -17,7 +17,7 @@ MAX_RUNS = 100_000
 MAX_EVENTS = 100_000_000  # of each sort in a run: tasks, background tasks, broadcasts, drift steps, samples
 MAX_DRIFT_DEPTH = 20
 
-_SERVER_KEYS = ("range", "backhaul", "broadcast_interval", "energy_per_bit")
+_SERVER_KEYS = ("range", "backhaul", "broadcast_interval", "energy_per_bit", "price")
 NEEDS_FAILURE_COST = "must be set, as '{}' has no CPU and can lose tasks. Give the cost of losing one."
 
 
@@ -28,8 +28,11 @@ def check(scenario: Scenario) -> None:
     _check_names(scenario)
     for name, group in scenario.nodes.items():
         _check_role(scenario, name, group)
+        _check_scheduler(scenario, name, group)
         _check_movement(scenario, name, group)
         _check_series(f"nodes.{name}", group, group.size)
+        if scenario.radio and group.power is None:
+            _check_series("radio", scenario.radio, group.size)
     for name, task_class in scenario.tasks.items():
         for source in task_class.sources:
             _check_source(scenario, f"tasks.{name}.from", source)
@@ -87,6 +90,22 @@ def _check_role(scenario: Scenario, name: str, group: NodeGroup) -> None:
             raise SettingError(f"{key}.{setting}", "has no effect here. Set it on the servers instead.")
 
 
+def _check_scheduler(scenario: Scenario, name: str, group: NodeGroup) -> None:
+    key = f"nodes.{name}"
+    if group.scheduler != "reserved":
+        if group.price and group.price.per_ghz != ZERO:
+            raise SettingError(f"{key}.price.per_ghz", 'is the price of a slice. Set scheduler = "reserved".')
+        return
+    if not group.is_server or any(name in task_class.sources for task_class in scenario.tasks.values()):
+        raise SettingError(f"{key}.scheduler", "only a server that makes no tasks can sell slices. Use fifo.")
+    if group.cores > 1 or (group.cpu and group.cpu.expectation() == inf):
+        raise SettingError(
+            f"{key}.cpu", "a reserved server sells one finite pool. Give it as cpu, with 1 core."
+        )
+    if group.background:
+        raise SettingError(f"{key}.background", "other users buy no slices. Lower the server's cpu instead.")
+
+
 def _check_movement(scenario: Scenario, name: str, group: NodeGroup) -> None:
     if group.position and isinstance(group.mobility, Drift | Waypoints):
         fix = 'Remove it, or set mobility = { model = "still" }.'
@@ -120,7 +139,8 @@ def _check_source(scenario: Scenario, key: str, name: str) -> None:
     comes_and_goes = any(group.present != ((0, inf),) for group in servers)
     leaves = any(end < inf for _, end in vehicle.present)
     out_of_range = any(group.range and (group.moves or vehicle.moves) for group in servers)
-    if scenario.cost.failure is None and (comes_and_goes or leaves or out_of_range):
+    sells_out = all(group.scheduler == "reserved" for group in servers)
+    if scenario.cost.failure is None and (comes_and_goes or leaves or out_of_range or sells_out):
         raise SettingError("cost.failure", NEEDS_FAILURE_COST.format(name))
 
 

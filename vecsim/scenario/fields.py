@@ -17,7 +17,7 @@ from vecsim.scenario.distributions import (
     Series,
     Uniform,
 )
-from vecsim.scenario.units import NUMBER, Dimension, read_quantity, write_quantity
+from vecsim.scenario.units import Dimension, read_quantity, write_quantity
 
 
 class _Field:
@@ -115,6 +115,10 @@ def _check_form(table: dict[str, object]) -> None:
     for key in table:
         if key not in _FORMS and _COMPANIONS.get(key) not in table:
             raise ValueError(f"'{key}' is not a distribution. {suggest(str(key), _FORMS)}")
+    if "choice" not in table and "dB" in str(table):
+        raise ValueError(
+            "this could be spread in decibels or in watts. Use W or mW, or a choice of dBm values."
+        )
     if len(table.keys() & _FORMS) != 1:
         raise ValueError(f"name exactly one distribution: {', '.join(_FORMS)}.")
 
@@ -129,4 +133,6 @@ def _weights(table: dict[str, Any], count: int) -> tuple[float, ...]:
     weights = table.get("weights", [1] * count)
     if not isinstance(weights, list | tuple) or len(weights) != count:
         raise ValueError(f"weights must be a list of {count} numbers, one for each choice.")
-    return tuple(map(Fixed(NUMBER).read, weights))
+    if not all(isinstance(each, int | float) and 0 <= each < inf for each in weights) or not any(weights):
+        raise ValueError("weights must be finite numbers, none negative and not all zero.")
+    return tuple(map(float, weights))

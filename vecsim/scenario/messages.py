@@ -6,7 +6,11 @@ from pydantic_core import ErrorDetails
 
 from vecsim.errors import SettingError, suggest
 
-_TAGGED = {"mobility", "path_loss"}  # pydantic adds the model's name to the location after these keys
+_TAGGED = {
+    "mobility",
+    "path_loss",
+    "fading",
+}  # pydantic adds the model's name to the location after these keys
 _EXAMPLES = {
     "duration": 'duration = "100 s"',
     "tasks": "a [tasks.NAME] table",
@@ -24,6 +28,8 @@ _EXAMPLES = {
     "reveal": 'reveal = ["rate"]',
     "mobility": 'mobility = { model = "still" }',
     "path_loss": 'path_loss = { model = "power-law", gain = "-17.8 dB", exponent = 2 }',
+    "fading": 'fading = { model = "rician", k_factor = "6 dB" }',
+    "price": "price = { per_mbit = 0.8, per_ghz = 30 }",
     "background": "background = { utilization = 0.3, cycles = 6e8 }",
 }
 _EXPECTED = {

@@ -3,15 +3,17 @@
 import tomllib
 from collections.abc import Mapping
 from copy import deepcopy
+from os import PathLike, fspath
 from typing import Any
 
 from vecsim.errors import InputError, SettingError, suggest
+from vecsim.scenario.paths import Typed
 
 Document = dict[str, Any]
 
 # Tables of independent settings. Any other table, such as a distribution, is one value.
 _NAMED_SECTIONS = {"tasks", "kinds", "nodes", "policy"}
-_SECTIONS = {"cost", "radio", "background"}
+_SECTIONS = {"cost", "radio", "background", "price"}
 
 
 def parse_assignment(text: str) -> tuple[str, Any]:
@@ -33,6 +35,7 @@ def with_overrides(document: Document, overrides: Mapping[str, Any]) -> Document
     for key, value in overrides.items():
         _assign(changed, _path(key), value)
     _check_additions(document, changed)
+    _check_kinds(document, changed)
     return changed
 
 
@@ -82,6 +85,8 @@ def _inherited(document: Document, node: Document, key: str) -> Any:
 
 def _plain(value: Any) -> Any:
     """Python's and numpy's containers and scalars, as TOML would give them."""
+    if isinstance(value, str | PathLike):
+        return Typed(fspath(value))
     if isinstance(value, Mapping):
         return {key: _plain(inner) for key, inner in value.items()}
     if isinstance(value, list | tuple):
@@ -97,3 +102,19 @@ def _check_additions(before: Document, after: Document) -> None:
             for name in new.keys() - old.keys():
                 if not isinstance(new[name], dict) or defining_key not in new[name]:
                     raise SettingError(f"{section}.{name}", f"is not in the scenario. {suggest(name, old)}")
+
+
+def _check_kinds(before: Document, after: Document) -> None:
+    """A change to a kind that none of its nodes takes would leave the results as they were."""
+    try:
+        for kind, settings in after.get("kinds", {}).items():
+            nodes = [node for node in after["nodes"].values() if node["kind"] == kind]
+            for key, value in settings.items():
+                changed = before.get("kinds", {}).get(kind, {}).get(key) != value
+                if changed and nodes and all(key in node for node in nodes):
+                    problem = (
+                        f"has no effect, as every {kind} sets its own {key}. Set nodes.NAME.{key} instead."
+                    )
+                    raise SettingError(f"kinds.{kind}.{key}", problem)
+    except (AttributeError, KeyError, TypeError):
+        return  # a malformed document is explained when it is parsed

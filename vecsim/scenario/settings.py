@@ -52,6 +52,7 @@ class Table(BaseModel):
 class Cost(Table):
     latency_weight: Weight = 1.0
     energy_weight: Weight = 0.0
+    payment_weight: Weight = 0.0
     failure: Weight | None = None
 
 
@@ -62,6 +63,8 @@ class PowerLaw(Table):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
+        if self.gain > 1:
+            raise SettingError("gain", "is above 0 dB, so it would amplify. Write a loss of 40 dB as -40 dB.")
         if self.exponent > 10:
             raise SettingError("exponent", "must be at most 10. Real channels lie between 2 and 6.")
         return self
@@ -71,12 +74,24 @@ class NoPathLoss(Table):
     model: Literal["none"]
 
 
+class Rayleigh(Table):
+    model: Literal["rayleigh"]
+    mean_gain: Ratio = 1.0
+
+
+class Rician(Table):
+    model: Literal["rician"]
+    k_factor: Annotated[float, Fixed(units.RATIO, zero=True)]
+    mean_gain: Ratio = 1.0
+
+
 class Radio(Table):
     rate: Annotated[float, Fixed(units.RATE, infinite=True)] | None = None
     bandwidth: Annotated[float, Fixed(units.BANDWIDTH)] | None = None
     power: DrawnPower | None = None
     noise: Annotated[float, Fixed(units.POWER)] | None = None
     path_loss: Annotated[PowerLaw | NoPathLoss, Field(discriminator="model")] | None = None
+    fading: Annotated[Rayleigh | Rician, Field(discriminator="model")] | None = None
     min_snr: Ratio | None = None
     min_rate: Annotated[float, Fixed(units.RATE, zero=True)] = 0.0
     broadcast_interval: Moment = 0.0
@@ -84,7 +99,7 @@ class Radio(Table):
     @model_validator(mode="after")
     def _check(self) -> Self:
         needed = ("bandwidth", "power", "noise", "path_loss")
-        for key in (*needed, "min_snr"):
+        for key in (*needed, "fading", "min_snr"):
             if self.rate is not None and getattr(self, key) is not None:
                 raise SettingError(key, "has no effect beside a fixed radio.rate. Remove one of the two.")
             if self.rate is None and key in needed and getattr(self, key) is None:
@@ -103,6 +118,7 @@ class TaskClass(Table):
     cycles_per_bit: Annotated[Distribution, Drawn(Fixed(units.CYCLES_PER_BIT))] | None = None
     cycles: DrawnCycles | None = None
     deadline: Annotated[Distribution, Drawn(Fixed(units.TIME, infinite=True))] = Constant(inf)
+    budget: Annotated[Distribution, Drawn(Fixed(units.NUMBER, zero=True, infinite=True))] = Constant(inf)
 
     @field_validator("sources", mode="before")
     @classmethod
@@ -166,11 +182,23 @@ class Background(Table):
         return self
 
 
+class Price(Table):
+    per_mbit: Annotated[Distribution, Drawn(Fixed(units.NUMBER, zero=True))] = ZERO
+    per_ghz: Annotated[Distribution, Drawn(Fixed(units.NUMBER, zero=True))] = ZERO
+
+    @staticmethod
+    def in_si(per_mbit: float, per_ghz: float) -> tuple[float, float]:
+        """The prices of a bit and of a hertz."""
+        return per_mbit / 1e6, per_ghz / 1e9
+
+
 class NodeDefaults(Table):
     """The settings that `[kinds.KIND]` can give its nodes."""
 
     cpu: Annotated[Distribution, Drawn(Fixed(units.CPU, infinite=True))] | None = None
     cores: PositiveCount = 1
+    scheduler: Literal["fifo", "reserved"] = "fifo"
+    price: Price | None = None
     serves: StrictBool | None = None
     position: tuple[DrawnCoordinate, DrawnCoordinate] | None = None
     mobility: Annotated[Still | Line | Waypoints | Drift, Field(discriminator="model")] | None = None

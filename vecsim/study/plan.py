@@ -1,5 +1,6 @@
 """A study, checked and ready to run."""
 
+import json
 import platform
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,6 +9,8 @@ from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
 from typing import Any
+
+from pydantic_core import to_jsonable_python
 
 from vecsim.errors import InputError
 from vecsim.policy.loading import split_file
@@ -39,7 +42,7 @@ class Study:
         scenario = self.scenario.resolved()
         scenario["policies"] = [spec.name for spec in self.policies]
         tables = {
-            spec.name: {**scenario["policy"].get(spec.name, {}), "use": spec.reference}
+            spec.name: {**to_jsonable_python(spec.parameters, fallback=repr), "use": spec.reference}
             for spec in self.policies
         }
         scenario["policy"] = tables
@@ -67,6 +70,8 @@ def plan(
     settings = files.load(path, {**(overrides or {}), **counts})
     with files.naming(path):
         specs = resolve(settings, path.parent, policies)
+        if path.suffix == ".json":
+            _check_unchanged(json.loads(path.read_bytes()), specs)
     return Study(path.resolve().parent.name if path.suffix == ".json" else path.stem, path, settings, specs)
 
 
@@ -75,3 +80,12 @@ def _describe(spec: PolicySpec) -> dict[str, Any]:
     if in_file := split_file(spec.reference):
         described["sha256"] = sha256(in_file[0].read_bytes()).hexdigest()
     return described
+
+
+def _check_unchanged(manifest: dict[str, Any], specs: list[PolicySpec]) -> None:
+    recorded = {each["name"]: each.get("sha256") for each in manifest.get("policies", [])}
+    for spec in specs:
+        if recorded.get(spec.name) and _describe(spec).get("sha256") not in (None, recorded[spec.name]):
+            raise InputError(
+                f"{spec.reference} has changed since this study. Restore it, or run the scenario."
+            )

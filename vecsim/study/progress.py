@@ -1,4 +1,4 @@
-"""A progress bar that follows runs in any process, through a file with one byte for each run."""
+"""A progress bar that follows runs in any process, through a file with two bytes for each run."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -11,21 +11,26 @@ import numpy as np
 from rich.console import Console, RenderableType
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn, TimeRemainingColumn
 
+from vecsim.world.world import Gauge
+
 _QUIET_S = 1.0  # short work shows no bar
 
 
 @dataclass(frozen=True)
-class Gauge:
-    """Where one run says how far it has come."""
-
-    file: Path | None
+class FileGauge(Gauge):
+    file: Path
     slot: int
 
-    def __call__(self, share: float) -> None:
-        if self.file:
-            with self.file.open("r+b") as board:
-                board.seek(self.slot)
-                board.write(bytes([int(255 * share)]))
+    def simulated(self, share: float) -> None:
+        self._write(2 * self.slot, share)
+
+    def policy(self, share: float) -> None:
+        self._write(2 * self.slot + 1, share)
+
+    def _write(self, offset: int, share: float) -> None:
+        with self.file.open("r+b") as board:
+            board.seek(offset)
+            board.write(bytes([int(255 * share)]))
 
 
 class _Bar(Progress):
@@ -39,8 +44,10 @@ class _Bar(Progress):
 
     def get_renderables(self) -> Iterable[RenderableType]:
         if monotonic() > self._shown_from:
-            board = np.fromfile(self._file, np.uint8)
+            board, policies = np.fromfile(self._file, np.uint8).reshape(-1, 2).T
             description = f"{np.count_nonzero(board == 255)} of {len(board)} runs"
+            if len(busy := policies[(policies > 0) & (policies < 255)]):
+                description += f", policy at {busy.mean() / 255:.0%}"
             self.update(self.task_ids[0], completed=int(board.sum()), description=description)
             yield from super().get_renderables()
 
@@ -50,10 +57,10 @@ def gauges(runs: int, show: bool) -> Iterator[list[Gauge]]:
     """One gauge for each run. The bar is drawn only on a terminal or in a notebook."""
     console = Console(stderr=True)
     if not (show and (console.is_terminal or console.is_jupyter)):
-        yield [Gauge(None, slot) for slot in range(runs)]
+        yield [Gauge() for _ in range(runs)]
         return
     with TemporaryDirectory(prefix="vecsim-") as folder:
         file = Path(folder, "progress")
-        file.write_bytes(bytes(runs))
+        file.write_bytes(bytes(2 * runs))
         with _Bar(console, file, runs):
-            yield [Gauge(file, slot) for slot in range(runs)]
+            yield [FileGauge(file, slot) for slot in range(runs)]

@@ -5,6 +5,7 @@ import os
 from itertools import count
 from os import PathLike
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import pyarrow as pa
@@ -114,7 +115,10 @@ def _write_tables(results: Results, folder: Path) -> None:
 def _write_figures(results: Results, folder: Path) -> None:
     from vecsim_analysis.style import save_figure
 
-    figures = results.figures()
-    folder.mkdir()
-    for name, figure in figures.items():
-        save_figure(figure, folder / name)
+    with TemporaryDirectory(
+        dir=folder.parent, prefix="."
+    ) as scratch:  # so that the folder is whole or absent
+        (drafts := Path(scratch, folder.name)).mkdir()
+        for name, figure in results.figures().items():
+            save_figure(figure, drafts / name)
+        drafts.rename(folder)

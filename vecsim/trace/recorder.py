@@ -7,12 +7,15 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from vecsim.scenario.settings import Scenario
+
 Tables = dict[str, Any]  # Arrow tables by name
 Rows = NDArray[np.void]
 
 REASONS = (None, "no_server", "server_left", "out_of_range", "vehicle_left", "declined", "cancelled")
 REASON_CODES = {reason: code for code, reason in enumerate(REASONS)}
-LATE_AFTER_S = 1e-9  # past the deadline, so that rounding alone makes no task late
+LATE_AFTER_S = 1e-9  # past a deadline or a departure, so that rounding alone makes no task late or lost
+ROUND_DOWN = 1 - 1e-14  # keeps a time that is a multiple of an interval from being rounded past it
 
 _STAGES = "ready_s decided_s sent_s queued_s started_s computed_s returned_s ended_s"
 
@@ -24,14 +27,19 @@ def _layout(integers: str, floats: str) -> tuple[Struct, np.dtype[np.void]]:
 
 TASK_ROW, _TASK = _layout(
     "task source server reason parts best",
-    f"created_s input_bits output_bits cycles deadline_s {_STAGES} energy_j cost regret",
+    f"created_s input_bits output_bits cycles deadline_s budget {_STAGES} energy_j payment cost regret",
 )
 PART_ROW, _PART = _layout(
-    "task part attempt source server reason", f"share input_bits cycles {_STAGES} energy_j"
+    "task part attempt source server reason",
+    f"share input_bits cycles {_STAGES} reserved_hz energy_j payment",
 )
 STATE_ROW, _STATE = _layout(
     "node present", "time_s x_m y_m queue_length queued_cycles busy_s energy_backlog_j"
 )
+
+
+_LOG = {"vehicle": str, "time_s": float, "name": str, "step": float, "value": float}
+_ARROW_TYPES = {str: pa.string(), bool: pa.bool_(), int: pa.int64(), float: pa.float64()}
 
 
 class NodeRow(NamedTuple):
@@ -44,6 +52,8 @@ class NodeRow(NamedTuple):
     backhaul_s: float
     power_w: float
     power_budget_w: float
+    price_per_bit: float
+    price_per_hz: float
     present_s: float
     busy_s: float
     energy_j: float
@@ -51,8 +61,8 @@ class NodeRow(NamedTuple):
 
 
 class Recorder:
-    def __init__(self, policy: str, oracle: bool, run: int, warmup_s: float) -> None:
-        self._policy, self._oracle, self._run, self._warmup_s = policy, oracle, run, warmup_s
+    def __init__(self, policy: str, oracle: bool, run: int, scenario: Scenario) -> None:
+        self._policy, self._oracle, self._run, self._scenario = policy, oracle, run, scenario
         self.node_names: list[str] = []
         self.node_kinds: list[str] = []
         self.sources: list[tuple[str, str]] = []  # vehicle, task class
@@ -60,6 +70,7 @@ class Recorder:
         self.parts: list[bytes] = []
         self.states: list[bytes] = []
         self.presence: list[tuple[float, int, bool]] = []
+        self.log: list[tuple[str | None, float, str, float, float]] = []
         self._task_chunks: list[Any] = []
         self._ahead: Rows = np.empty(0, _TASK)  # ended, but after a task that has not
         self._next_task = 0
@@ -76,15 +87,11 @@ class Recorder:
 
     def tables(self, nodes: list[NodeRow]) -> Tables:
         self.flush()
-        types = {str: pa.string(), bool: pa.bool_(), int: pa.int64(), float: pa.float64()}
-        described = {
-            name: pa.array([getattr(row, name) for row in nodes], types[hint])
-            for name, hint in get_type_hints(NodeRow).items()
-        }
         return {
             "tasks": pa.concat_tables(self._task_chunks),
             "parts": self._part_table(np.sort(_unpack(self.parts, _PART), order=["task", "part"])),
-            "nodes": self._table(described),
+            "nodes": self._table(_transpose(nodes, get_type_hints(NodeRow))),
+            "log": self._table(_transpose(self.log, _LOG)),
             "node_state": self._state_table(_unpack(self.states, _STATE)),
             "presence": self._presence_table(),
         }
@@ -100,19 +107,23 @@ class Recorder:
                 **self._ends(rows),
                 "status": _lookup(["done", "late", "failed"], status),
                 "reason": _lookup(REASONS, rows["reason"]),
-                "warmup": rows["created_s"] < self._warmup_s,
-                **_columns(rows, "created_s input_bits output_bits cycles deadline_s"),
+                "warmup": rows["created_s"] < self._scenario.warmup,
+                "round_s": self._rounds(rows["created_s"]),
+                **_columns(rows, "created_s input_bits output_bits cycles deadline_s budget"),
                 "latency_s": latency_s,
                 **_durations(rows),
                 "wasted_s": rows["ready_s"] - rows["created_s"],
-                "energy_j": rows["energy_j"],
-                "payment": np.zeros(len(rows)),
-                **_columns(rows, "cost regret"),
+                **_columns(rows, "energy_j payment cost regret"),
                 "best_server": _lookup(self.node_names, rows["best"]),
                 "oracle": np.full(len(rows), self._oracle),
                 **_columns(rows, f"parts {_STAGES.removeprefix('ready_s ')}"),
             }
         )
+
+    def _rounds(self, created_s: NDArray[np.float64]) -> NDArray[np.float64]:
+        """When each task's first decision is due. Tasks that share this time are one round."""
+        interval_s = self._scenario.decision_interval
+        return np.ceil(created_s / interval_s * ROUND_DOWN) * interval_s if interval_s else created_s
 
     def _part_table(self, rows: Rows) -> Any:
         return self._table(
@@ -124,7 +135,7 @@ class Recorder:
                 **_columns(rows, "share input_bits cycles"),
                 "latency_s": rows["ended_s"] - rows["ready_s"],
                 **_durations(rows),
-                **_columns(rows, f"energy_j {_STAGES}"),
+                **_columns(rows, f"reserved_hz energy_j payment {_STAGES}"),
             }
         )
 
@@ -171,6 +182,13 @@ class Recorder:
 
 def _unpack(packed: list[bytes], layout: np.dtype[np.void]) -> Rows:
     return np.frombuffer(b"".join(packed), layout)
+
+
+def _transpose(rows: list[Any], types: dict[str, type]) -> dict[str, Any]:
+    return {
+        name: pa.array([row[position] for row in rows], _ARROW_TYPES[kind])
+        for position, (name, kind) in enumerate(types.items())
+    }
 
 
 def _columns(rows: Rows, names: str) -> dict[str, Any]:

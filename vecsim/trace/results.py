@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
-TABLES = ("tasks", "parts", "nodes", "node_state", "presence")
+TABLES = ("tasks", "parts", "nodes", "node_state", "presence", "log")
 
 
 class Results:
@@ -49,10 +49,20 @@ class Results:
         return self._frame("presence")
 
     @cached_property
+    def log(self) -> pd.DataFrame:
+        return self._frame("log")
+
+    @cached_property
     def events(self) -> pd.DataFrame:
         from vecsim.trace.events import derive_events
 
         return derive_events(self.tasks, self.parts, self.presence)
+
+    def rounds(self) -> pd.DataFrame:
+        """One row for each round after the warm-up, with its system latency and payments."""
+        from vecsim_analysis.metrics import counted, rounds
+
+        return rounds(counted(self.tasks))
 
     def per_run(self) -> pd.DataFrame:
         """Every metric for each policy and run."""
@@ -66,9 +76,9 @@ class Results:
 
     def figures(self) -> dict[str, Figure]:
         """The figures that apply to this study, by name."""
-        from vecsim_analysis.figures import over_time
+        from vecsim_analysis.figures import study_figures
 
-        return over_time(self.tasks, self.presence)
+        return study_figures(self.summary(), self.tasks, self.presence, self.log)
 
     @cached_property
     def _per_run(self) -> pd.DataFrame:

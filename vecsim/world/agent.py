@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from math import fsum
-from numbers import Real
+from math import inf
 from typing import TYPE_CHECKING, Any
 
 from vecsim.errors import PolicyError
 from vecsim.policy.base import BasePolicy
-from vecsim.policy.loading import describe
-from vecsim.policy.types import Decline, Outcome, Part
+from vecsim.policy.types import Decline, Outcome
+from vecsim.world.arrears import Arrears
 from vecsim.world.attempt import Attempt
 from vecsim.world.link import Link
+from vecsim.world.orders import Order, orders_for
 from vecsim.world.reach import Reach
 from vecsim.world.view import View
 
@@ -20,7 +20,8 @@ if TYPE_CHECKING:
     from vecsim.world.job import Job
     from vecsim.world.node import Node
 
-_ROUNDING = 1e-6  # room for single-precision shares from a neural network
+_TIE = 1e-10  # costs that differ by a smaller share differ by rounding alone
+_WHOLE_AND_FREE = Order(1.0, 0.0, 0.0, inf)
 
 
 class Agent:
@@ -28,9 +29,10 @@ class Agent:
         self.vehicle, self.policy = vehicle, policy
         self.world = vehicle.world
         self.reach = Reach(vehicle)
+        self.arrears = Arrears(vehicle.cpu)
         self.learns = type(policy).learn is not BasePolicy.learn
         self._regret = self.world.scenario.regret
-        # Where a job goes to be decided. Whoever replaces this must later call `offer`, then `place`.
+        # Where a job goes to be decided. Whoever replaces this must later call `offer`, `judge` and `place`.
         self.submit: Callable[[Job, float], None] = self.decide
 
     def decide(self, job: Job, now: float) -> None:
@@ -40,6 +42,8 @@ class Agent:
                 decision = self.policy.decide(job.task, views.copy())
             except Exception as error:
                 raise self.fault(job, error) from error
+            if self._regret:
+                self.judge(job, views, decision, now)
             self.place(job, views, decision, now)
 
     def offer(self, job: Job, now: float) -> list[View]:
@@ -51,20 +55,33 @@ class Agent:
             self.world.ledger.stranded(job, now)
         return views
 
-    def place(self, job: Job, views: list[View], decision: object, now: float) -> None:
+    def judge(self, job: Job, views: list[View], decision: object, now: float) -> None:
+        """Notes the regret of a task's first choice. It comes before `place`, which changes the state."""
+        if job.avoid or isinstance(decision, Decline):
+            return
         if type(decision) is View and decision in views:
-            if self._regret:
-                self._judge(job, views, decision._link, now)
-            Attempt(job, decision._link, 1.0, now)
+            chosen, cpu_hz = decision._link, 0.0
+        elif len(orders := self._orders(job, views, decision)) == 1:
+            chosen, cpu_hz = orders[0][0], orders[0][1].cpu_hz
+        else:
+            return
+        costs = {view._link: view._link.estimate(job, now).cost for view in views}
+        own_cost = chosen.estimate(job, now, cpu_hz).cost if cpu_hz else costs[chosen]
+        best = min(costs, key=costs.__getitem__)
+        regret = own_cost - costs[best]
+        job.regret = regret if regret > _TIE * abs(own_cost) else 0.0
+        job.best = (best if job.regret else chosen).server.index
+
+    def place(self, job: Job, views: list[View], decision: object, now: float) -> None:
+        if type(decision) is View and decision in views and not (link := decision._link).sells:
+            Attempt(job, link, _WHOLE_AND_FREE, now)
         elif isinstance(decision, Decline):
             self.world.ledger.fail(job, "declined", now)
         else:
-            shares = self._shares(job, views, decision)
-            if self._regret and len(shares) == 1:
-                self._judge(job, views, shares[0][0], now)
-            job.whole.open += len(shares) - 1
-            for link, share in shares:
-                Attempt(job, link, share, now)
+            orders = self._orders(job, views, decision)
+            job.whole.open += len(orders) - 1
+            for link, order in orders:
+                Attempt(job, link, order, now)
 
     def teach(self, attempt: Attempt, cost: float) -> None:
         server, job = attempt.link.server, attempt.job
@@ -77,6 +94,7 @@ class Agent:
             latency_s,
             attempt.wait_s,
             attempt.energy_j,
+            attempt.payment,
             cost,
             attempt.reason,
         )
@@ -85,36 +103,13 @@ class Agent:
         except Exception as error:
             raise self.fault(job, error) from error
 
-    def fault(self, job: Job, problem: Exception | str) -> PolicyError:
-        world = self.world
-        when = f"run {world.run}, {world.clock.now:g} s, task {job.task.id} of {self.vehicle.name}"
-        text = problem if isinstance(problem, str) else describe(problem)
-        return PolicyError(f"policy '{world.policy_name}' ({when}): {text}")
+    def fault(self, job: Job, error: Exception) -> PolicyError:
+        return self.world.fault(
+            f"{self.world.clock.now:g} s, task {job.task.id} of {self.vehicle.name}", error
+        )
 
-    def _judge(self, job: Job, views: list[View], chosen: Link, now: float) -> None:
-        """Notes the regret of a task's first choice."""
-        if job.avoid:
-            return
-        costs = {view._link: view._link.estimate(job, now).cost for view in views}
-        best = min(costs, key=costs.__getitem__)
-        job.regret = costs[chosen] - costs[best]
-        job.best = (best if job.regret else chosen).server.index
-
-    def _shares(self, job: Job, views: list[View], decision: object) -> list[tuple[Link, float]]:
-        parts = list(decision) if isinstance(decision, list | tuple) else [decision]
-        if type(decision) is View:
-            parts = [Part(decision)]
-        shares: list[tuple[Link, float]] = []
-        for part in parts:
-            if not isinstance(part, Part) or not isinstance(part.server, View):
-                forms = "one of the servers it was given, a list of Part(server, share), or Decline()"
-                raise self.fault(job, f"it must return {forms}, not {decision!r:.200}.")
-            if part.server not in views:
-                raise self.fault(job, f"{part.server!r} is not one of this task's candidates, {views}.")
-            if not (isinstance(part.share, Real) and 0 <= float(part.share) <= 1 + _ROUNDING):
-                raise self.fault(job, f"a share must be a number from 0 to 1, not {part.share!r}.")
-            shares.append((part.server._link, float(part.share)))
-        total = fsum(share for _, share in shares)
-        if abs(total - 1) > _ROUNDING:
-            raise self.fault(job, f"the shares must add up to 1, not {total:g}.")
-        return [(link, share / total) for link, share in shares if share]
+    def _orders(self, job: Job, views: list[View], decision: object) -> list[tuple[Link, Order]]:
+        try:
+            return orders_for(job.task, views, decision)
+        except PolicyError as error:
+            raise self.fault(job, error) from None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from math import isnan, nan
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from vecsim.formulas import transfer_time
 from vecsim.world.clock import WORK
@@ -12,6 +12,7 @@ from vecsim.world.schedulers import Work
 if TYPE_CHECKING:
     from vecsim.world.job import Job
     from vecsim.world.link import Link
+    from vecsim.world.orders import Order
 
 
 class Attempt(Work):
@@ -25,7 +26,9 @@ class Attempt(Work):
         "input_bits",
         "job",
         "link",
+        "order",
         "output_bits",
+        "payment",
         "queued_s",
         "reason",
         "returned_s",
@@ -33,13 +36,18 @@ class Attempt(Work):
         "share",
     )
 
-    def __init__(self, job: Job, link: Link, share: float, now: float) -> None:
+    def __init__(self, job: Job, link: Link, order: Order, now: float) -> None:
         """Starts the attempt."""
         task = job.task
-        self.job, self.link, self.share = job, link, share
-        self.input_bits = task.input_bits * share
-        self.output_bits = task.output_bits * share
+        self.job, self.link, self.order = job, link, order
+        share, self.cpu_hz, self.payment, _ = order
+        self.share = share
+        if self.cpu_hz:
+            link.server.cpu.reserve(self)
+        self.input_bits: float = task.input_bits * share
+        self.output_bits: float = task.output_bits * share
         self.cycles = task.cycles * share
+        self.callbacks = _NOTHING
         self.decided_s = now
         self.sent_s = self.queued_s = self.started_s = self.computed_s = self.returned_s = self.ended_s = nan
         self.reason: str | None = None
@@ -81,7 +89,7 @@ class Attempt(Work):
         now = self.returned_s = self.due_s
         link = self.link
         if self.output_bits and not link.local:
-            duration_s = transfer_time(self.output_bits, link.downlink_bps(now))
+            duration_s = transfer_time(self.output_bits, link.downlink_bps(self.job, now))
             link.world.clock.set(self, now + duration_s, WORK, _ON_DELIVERY)
         else:
             self._deliver()
@@ -94,6 +102,14 @@ class Attempt(Work):
     @property
     def ended(self) -> bool:
         return not isnan(self.ended_s)
+
+    def ends_by(self, time_s: float) -> bool:
+        """Whether it is in its last stage, and that is due by then."""
+        if not self.callbacks or self.due_s > time_s or isnan(self.started_s):
+            return False
+        if self.output_bits:
+            return not isnan(self.returned_s)
+        return not (self.link.one_way_s and isnan(self.computed_s))
 
     @property
     def wait_s(self) -> float:
@@ -111,13 +127,17 @@ class Attempt(Work):
             cycles = self.cycles
         elif not isnan(self.queued_s):
             cycles = link.server.cpu.cancel(self, now)
+        if self.cpu_hz:
+            link.server.cpu.release(self)
         self.silence()
+        self.payment = 0.0  # a server is paid only for a result
         spent_j = link.energy_j(self.job, cycles, bits)
         link.server.meter.charge(spent_j - self.energy_j, now)
         self.energy_j, self.reason, self.ended_s = spent_j, reason, now
         del link.parts[self]
 
 
+_NOTHING: list[Any] = []
 _ON_ARRIVAL = [Attempt._arrive]
 _ON_RETURN = [Attempt._download]
 _ON_DELIVERY = [Attempt._deliver]

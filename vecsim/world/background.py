@@ -2,7 +2,7 @@
 
 from vecsim.scenario.distributions import Distribution, Exponential
 from vecsim.world.clock import WORK, Alarm, Clock
-from vecsim.world.schedulers import Fifo, Work
+from vecsim.world.schedulers import Scheduler, Work
 from vecsim.world.streams import Streams
 
 
@@ -19,7 +19,13 @@ class _OthersWork(Work):
 
 class Background:
     def __init__(
-        self, clock: Clock, cpu: Fifo, utilization: float, cycles: Distribution, streams: Streams, node: str
+        self,
+        clock: Clock,
+        cpu: Scheduler,
+        utilization: float,
+        cycles: Distribution,
+        streams: Streams,
+        node: str,
     ) -> None:
         self._clock, self._cpu = clock, cpu
         mean_gap_s = cycles.expectation() / (utilization * cpu.cpu_hz * cpu.cores)

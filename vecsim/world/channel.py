@@ -11,11 +11,12 @@ _LEAST_SNR = 1.0  # 0 dB
 
 class FixedRate:
     depends_on_distance = False
+    k_factor = None  # of its fading
 
     def __init__(self, rate_bps: float) -> None:
         self._rate_bps = rate_bps
 
-    def rate_bps(self, power_w: float, distance_m: float) -> float:
+    def rate_bps(self, power_w: float, distance_m: float, fade: float = 1.0) -> float:
         return self._rate_bps
 
     def reach_m(self, power_w: float) -> float:
@@ -30,15 +31,17 @@ class Shannon:
         loss = radio.path_loss
         self._gain_at_1m = loss.gain if isinstance(loss, PowerLaw) else 1.0
         self._exponent = loss.exponent if isinstance(loss, PowerLaw) else 0.0
+        self._gain_at_1m *= radio.fading.mean_gain if radio.fading else 1.0
+        self.k_factor = getattr(radio.fading, "k_factor", 0.0) if radio.fading else None
         self.depends_on_distance = isinstance(loss, PowerLaw)
         self._least_bps = max(
             radio.min_rate, formulas.shannon_rate(radio.bandwidth, radio.min_snr or _LEAST_SNR)
         )
         self._reaches: dict[float, float] = {}
 
-    def rate_bps(self, power_w: float, distance_m: float) -> float:
+    def rate_bps(self, power_w: float, distance_m: float, fade: float = 1.0) -> float:
         gain = formulas.power_law_gain(distance_m, self._gain_at_1m, self._exponent)
-        return formulas.shannon_rate(self._bandwidth_hz, formulas.snr(power_w, gain, self._noise_w))
+        return formulas.shannon_rate(self._bandwidth_hz, formulas.snr(power_w, gain * fade, self._noise_w))
 
     def reach_m(self, power_w: float) -> float:
         """The greatest distance at which the link is usable, or -inf if it never is."""

@@ -44,6 +44,7 @@ class Retry(Job):
             input_bits=lost.input_bits,
             output_bits=lost.output_bits,
             cycles=lost.cycles,
+            budget=min(job.task.budget, lost.order.allowance),
             attempt=job.task.attempt + 1,
         )
         super().__init__(task, job.source, job.key, now)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from vecsim import formulas
 from vecsim.errors import SettingError
 from vecsim.scenario.checks import NEEDS_FAILURE_COST
-from vecsim.trace.recorder import PART_ROW, REASON_CODES, TASK_ROW
+from vecsim.trace.recorder import LATE_AFTER_S, PART_ROW, REASON_CODES, TASK_ROW
 from vecsim.world.clock import RETRY, Alarm
 from vecsim.world.job import Job, Retry
 
@@ -37,6 +37,7 @@ class Ledger:
 
     def lose(self, attempts: list[Attempt], now: float) -> None:
         """Ends attempts whose link is gone, and has their work placed again where that is possible."""
+        attempts = [attempt for attempt in attempts if not attempt.ends_by(now + LATE_AFTER_S)]
         for attempt in _last_first(attempts):
             link = attempt.link
             gone = "server_left" if not link.server.present else "out_of_range"
@@ -67,23 +68,34 @@ class Ledger:
             attempt.stop("cancelled", now)
         for attempt in running if job.source.agent.learns else ():
             self._teach(attempt, self._penalty(Retry(attempt, now), now))
-        energy_j = self._record_parts(whole)
-        cost = self._cost(task, now - task.created_s, energy_j) + self._penalty(whole, now)
+        energy_j, payment = self._record_parts(whole)
+        cost = self._cost(task, now - task.created_s, energy_j, payment) + self._penalty(whole, now)
+        if job.source.vehicle.cpu_hz:
+            job.source.agent.arrears.add(task.cycles, now)
         server = job.avoid[-1].link.server.index if job.avoid else -1
         decided_s = now if reason == "declined" else nan
         self._rows.append(
             _pack_task(
                 *(task.id, job.source.index, server, REASON_CODES[reason], len(whole.attempts), whole.best),
-                *(task.created_s, task.input_bits, task.output_bits, task.cycles, task.deadline_s),
+                *(
+                    task.created_s,
+                    task.input_bits,
+                    task.output_bits,
+                    task.cycles,
+                    task.deadline_s,
+                    task.budget,
+                ),
                 *(now, decided_s, nan, nan, nan, nan, nan, now),
-                *(energy_j, cost, whole.regret),
+                *(energy_j, payment, cost, whole.regret),
             )
         )
         self.tasks_ended += 1
 
     def _close(self, job: Job, last: Attempt) -> None:
         task, attempts = job.task, job.attempts
-        energy_j = last.energy_j if len(attempts) == 1 else self._record_parts(job)
+        energy_j, payment = last.energy_j, last.payment
+        if len(attempts) > 1 or last.cpu_hz:
+            energy_j, payment = self._record_parts(job)
         # Spelt out in one call, because this runs for every task.
         row = _pack_task(
             task.id,
@@ -97,6 +109,7 @@ class Ledger:
             task.output_bits,
             task.cycles,
             task.deadline_s,
+            task.budget,
             last.job.ready_s,
             last.decided_s,
             last.sent_s,
@@ -106,7 +119,8 @@ class Ledger:
             last.returned_s,
             last.ended_s,
             energy_j,
-            self._cost(task, last.ended_s - task.created_s, energy_j),
+            payment,
+            self._cost(task, last.ended_s - task.created_s, energy_j, payment),
             job.regret,
         )
         self._rows.append(row)
@@ -115,21 +129,22 @@ class Ledger:
         if not self.tasks_ended & 0xFFFF:
             self._world.recorder.flush()
 
-    def _record_parts(self, job: Job) -> float:
-        """Writes a row for each attempt, and returns the energy of them all."""
+    def _record_parts(self, job: Job) -> tuple[float, float]:
+        """Writes a row for each attempt, and returns the energy and the payment of them all."""
         for number, each in enumerate(job.attempts):
             row = PART_ROW.pack(
                 *(job.task.id, number, each.job.task.attempt, job.source.index, each.link.server.index),
                 *(REASON_CODES[each.reason], each.job.share * each.share, each.input_bits, each.cycles),
                 *(each.job.ready_s, each.decided_s, each.sent_s, each.queued_s, each.started_s),
-                *(each.computed_s, each.returned_s, each.ended_s, each.energy_j),
+                *(each.computed_s, each.returned_s, each.ended_s, each.cpu_hz, each.energy_j, each.payment),
             )
             self._world.recorder.parts.append(row)
-        return sum(each.energy_j for each in job.attempts)
+        payment = min(job.task.budget, sum(each.payment for each in job.attempts))  # trims rounding alone
+        return sum(each.energy_j for each in job.attempts), payment
 
     def _teach(self, attempt: Attempt, penalty: float) -> None:
         job = attempt.job
-        cost = self._cost(job.task, attempt.ended_s - attempt.decided_s, attempt.energy_j)
+        cost = self._cost(job.task, attempt.ended_s - attempt.decided_s, attempt.energy_j, attempt.payment)
         job.source.agent.teach(attempt, cost + penalty)
 
     def _penalty(self, job: Job, now: float) -> float:
@@ -138,7 +153,9 @@ class Ledger:
             return failure
         if own is None:
             raise SettingError("cost.failure", NEEDS_FAILURE_COST.format(job.task.vehicle))
-        return formulas.loss_penalty(own.estimate(job, now).cost)
+        local = own.estimate(job, now)
+        latency_s = local.latency_s + job.source.agent.arrears.wait_s(now)
+        return formulas.loss_penalty(self._cost(job.task, latency_s, local.energy_j, 0.0))
 
     def _resubmit(self, retry: Retry, alarm: Alarm) -> None:
         retry.source.agent.submit(retry, alarm.due_s)

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING
 from simpy.events import ProcessGenerator
 
 from vecsim.scenario.distributions import Distribution
-from vecsim.scenario.settings import ZERO, NodeGroup
+from vecsim.scenario.settings import ZERO, NodeGroup, Price
 from vecsim.world.background import Background
 from vecsim.world.clock import BROADCAST, ENTER, LEAVE, tick
 from vecsim.world.meter import EnergyMeter
 from vecsim.world.mobility import Track
-from vecsim.world.schedulers import Fifo
+from vecsim.world.schedulers import SCHEDULERS
 from vecsim.world.transmitter import Transmitter
 
 if TYPE_CHECKING:
@@ -38,10 +38,14 @@ class Node:
         self.range_m = self._drawn(group.range, "range", inf)
         self.backhaul_s = self._drawn(group.backhaul, "backhaul", 0.0)
         self.power_w = self._drawn(group.power or (radio.power if radio else None), "power", 0.0)
+        self.fading_key = world.streams.key(name, "fading")
         self.transmitter = Transmitter(world.clock)
 
         self.cpu_hz = self._drawn(group.cpu, "cpu", 0.0)
-        self.cpu = Fifo(world.clock, self.cpu_hz, group.cores)
+        self.cpu = SCHEDULERS[group.scheduler](world.clock, self.cpu_hz, group.cores)
+        self.reserved = group.scheduler == "reserved"
+        prices = (self._drawn(getattr(group.price, key, None), key, 0.0) for key in ("per_mbit", "per_ghz"))
+        self.price_per_bit, self.price_per_hz = Price.in_si(*prices)
         self._background = self._build_background(group)
 
         self.meter = EnergyMeter(self._drawn(group.power_budget, "power_budget", inf))

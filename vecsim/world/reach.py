@@ -37,7 +37,9 @@ class Reach:
         return [
             view
             for view in self._nearby
-            if (not (link := view._link).fragile or link.in_reach(now)) and link not in avoid
+            if (not (link := view._link).fragile or link.in_reach(now))
+            and link not in avoid
+            and not _sold_out(link)
         ]
 
     def _refresh(self) -> None:
@@ -45,7 +47,7 @@ class Reach:
         servers = sorted(self._world.servers, key=lambda server: server.index)
         views = [self._view(server) for server in servers if server is not self._vehicle]
         self._nearby = self._own_views + [view for view in views if view._link.possible]
-        self._steady = not any(view._link.fragile for view in self._nearby)
+        self._steady = not any(view._link.fragile or view._link.reserved for view in self._nearby)
 
     def _view(self, server: Node) -> View:
         if server not in self._views:
@@ -53,3 +55,7 @@ class Reach:
             self._vehicle.links[link] = server.links[link] = None
             self._views[server] = View(link, self.question)
         return self._views[server]
+
+
+def _sold_out(link: Link) -> bool:
+    return link.reserved and link.server.cpu.free_hz < 1e-6 * link.server.cpu_hz

@@ -5,8 +5,10 @@ from __future__ import annotations
 from math import ceil
 from typing import TYPE_CHECKING
 
+from vecsim.errors import PolicyError
 from vecsim.policy.base import CentralPolicy
 from vecsim.policy.types import Request
+from vecsim.trace.recorder import ROUND_DOWN
 from vecsim.world.clock import DECIDE, Alarm, Clock, tick
 from vecsim.world.view import Question, View
 
@@ -27,7 +29,7 @@ class Rounds:
     def _next_round(self, now: float) -> float:
         if not self._interval_s:
             return now
-        return max(now, tick(0.0, self._interval_s, ceil(now / self._interval_s * (1 - 1e-14))))
+        return max(now, tick(0.0, self._interval_s, ceil(now / self._interval_s * ROUND_DOWN)))
 
     def _decide(self, alarm: Alarm) -> None:
         batch, self._batch = self._batch, []
@@ -49,9 +51,12 @@ class Rounds:
             raise first.source.agent.fault(first, error) from error
         if len(decisions) != len(offers):
             raise first.source.agent.fault(
-                first, f"it made {len(decisions)} decisions for {len(offers)} tasks."
+                first, PolicyError(f"it made {len(decisions)} decisions for {len(offers)} tasks.")
             )
-        for (job, views), decision in zip(offers, decisions, strict=True):
+        decided = [(job, views, decision) for (job, views), decision in zip(offers, decisions, strict=True)]
+        for job, views, decision in decided if first.source.agent.world.scenario.regret else ():
+            job.source.agent.judge(job, views, decision, now)
+        for job, views, decision in decided:
             if job.whole.open:
                 job.source.agent.place(job, views, decision, now)
 

@@ -32,6 +32,7 @@ class Source(Alarm):
             self._draws(settings.output_ratio or settings.output or ZERO, "output"),
             self._draws(settings.cycles or settings.cycles_per_bit or ZERO, "cycles"),
             self._draws(settings.deadline, "deadline"),
+            self._draws(settings.budget, "budget"),
         )
 
     def start(self, now: float, until: float) -> None:
@@ -49,7 +50,7 @@ class Source(Alarm):
         now, world = self.due_s, self._world
         if (next_s := next(self._times)) < self._until:
             world.clock.set(self, next_s, CREATE, _ON_DUE)
-        key, bits, output, cycles, deadline_s = next(self._sizes)
+        key, bits, output, cycles, deadline_s, budget = next(self._sizes)
         if self._bits_in_output:
             output *= bits
         if self._bits_in_cycles:
@@ -57,7 +58,7 @@ class Source(Alarm):
         number = world.tasks_made
         world.tasks_made = number + 1
         task = _new_tuple(
-            Task, (number, self.name, self.vehicle.name, now, bits, output, cycles, deadline_s, 1)
+            Task, (number, self.name, self.vehicle.name, now, bits, output, cycles, deadline_s, budget, 1)
         )
         self.agent.submit(Job(task, self, key, now), now)
 

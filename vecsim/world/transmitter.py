@@ -22,7 +22,7 @@ class Transmitter:
         self._on_sent = [self._sent]
 
     def send(self, attempt: Attempt, now: float) -> None:
-        duration_s = transfer_time(attempt.input_bits, attempt.link.uplink_bps(now))
+        duration_s = transfer_time(attempt.input_bits, attempt.link.uplink_bps(attempt.job, now))
         if self._sending is None:
             self._sending, self._since_s = attempt, now
             self._clock.set(attempt, now + duration_s, WORK, self._on_sent)

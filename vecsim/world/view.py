@@ -55,9 +55,40 @@ class View:
         return self._link.energy_j(job, job.task.cycles, job.task.input_bits)
 
     @property
+    def price_per_bit(self) -> float:
+        return 0.0 if self.local else self._link.server.price_per_bit
+
+    @property
+    def price_per_hz(self) -> float:
+        return self._link.server.price_per_hz
+
+    @property
+    def free_cpu_hz(self) -> float:
+        return self._link.server.cpu.free_hz
+
+    @property
+    def payment(self) -> float:
+        link, task = self._link, self._question.job.task
+        return link.payment(task.input_bits, link.default_hz(task)) if link.sells else 0.0
+
+    @property
+    def affordable(self) -> bool:
+        return self._link.affordable(self._question.job.task)
+
+    @property
+    def backhaul_s(self) -> float:
+        self._require("rate", "backhaul_s")
+        return 2 * self._link.one_way_s
+
+    @property
+    def downlink_bps(self) -> float:
+        self._require("rate", "downlink_bps")
+        return self._link.downlink_bps(self._question.job, self._link.world.clock.now)
+
+    @property
     def rate_bps(self) -> float:
         self._require("rate", "rate_bps")
-        return self._link.uplink_bps(self._link.world.clock.now)
+        return self._link.uplink_bps(self._question.job, self._link.world.clock.now)
 
     @property
     def cpu_hz(self) -> float:

@@ -1,18 +1,22 @@
 """One run of one policy: builds the world from a scenario, and steps it until every task has ended."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import count
 
 from simpy.events import ProcessGenerator
 
 from vecsim import formulas
+from vecsim.errors import PolicyError
 from vecsim.policy.base import CentralPolicy, Policy
+from vecsim.policy.loading import describe
 from vecsim.policy.specs import PolicySpec, instantiate
 from vecsim.scenario.settings import Scenario
 from vecsim.trace.recorder import STATE_ROW, NodeRow, Recorder, Tables
 from vecsim.world.agent import Agent
 from vecsim.world.channel import build_channel
 from vecsim.world.clock import SAMPLE, Clock, tick
+from vecsim.world.context import RunContext
 from vecsim.world.ledger import Ledger
 from vecsim.world.node import Node
 from vecsim.world.population import populate
@@ -24,15 +28,26 @@ DEFAULT_SAMPLES = 100
 _PROGRESS_STEPS = 100
 
 
+class Gauge:
+    """Where a run says how far it has come. This one tells nobody."""
+
+    def simulated(self, share: float) -> None:
+        pass
+
+    def policy(self, share: float) -> None:
+        pass
+
+
 class World:
-    def __init__(self, scenario: Scenario, spec: PolicySpec, run: int) -> None:
-        self.scenario, self.run = scenario, run
+    def __init__(self, scenario: Scenario, spec: PolicySpec, run: int, gauge: Gauge) -> None:
+        self.scenario, self.run, self.gauge = scenario, run, gauge
         self.policy_name, self.oracle = spec.name, spec.oracle
         self.clock = Clock(0.0)
         self.streams = Streams(scenario.seed, run)
         self.channel = build_channel(scenario.radio)
-        self.cost = formulas.weighted_cost(scenario.cost.latency_weight, scenario.cost.energy_weight)
-        self.recorder = Recorder(spec.name, spec.oracle, run, scenario.warmup)
+        cost = scenario.cost
+        self.cost = formulas.weighted_cost(cost.latency_weight, cost.energy_weight, cost.payment_weight)
+        self.recorder = Recorder(spec.name, spec.oracle, run, scenario)
         self.ledger = Ledger(self)
         self.tasks_made = 0
 
@@ -42,6 +57,7 @@ class World:
         groups = populate(self)
         self.recorder.node_names = [node.name for node in self.nodes]
         self.recorder.node_kinds = [node.kind for node in self.nodes]
+        self._policies: list[Policy | CentralPolicy] = []
         self._add_sources(groups, spec)
         for node in self.nodes:
             self.clock.process(node.live())
@@ -56,20 +72,37 @@ class World:
             else:
                 del self.servers[node]
 
-    def simulate(self, progress: Callable[[float], None]) -> Tables:
+    def simulate(self) -> Tables:
         duration = self.scenario.duration
         for step in range(1, _PROGRESS_STEPS + 1):
             self.clock.run(self.clock.at(duration * (step / _PROGRESS_STEPS), SAMPLE))
-            progress(step / _PROGRESS_STEPS)
+            self.gauge.simulated(step / (_PROGRESS_STEPS + 1))
         while self.ledger.tasks_ended < self.tasks_made:
             self.clock.step()
+        for policy in self._policies:
+            with self._blaming_policy("at its end"):
+                policy.finish()
+        self.gauge.simulated(1.0)
         return self.recorder.tables([self._describe(node) for node in self.nodes])
+
+    def fault(self, when: str, error: Exception) -> PolicyError:
+        return PolicyError(f"policy '{self.policy_name}' (run {self.run}, {when}): {describe(error)}")
+
+    @contextmanager
+    def _blaming_policy(self, when: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            raise self.fault(when, error) from error
 
     def _add_sources(self, groups: dict[str, list[Node]], spec: PolicySpec) -> None:
         cls = spec.load()
 
         def new_policy(*owner: str) -> Policy | CentralPolicy:
-            return instantiate(cls, spec.parameters, self.streams.generator(*owner, "policy"), self.cost)
+            rng, context = self.streams.generator(*owner, "policy"), RunContext(self, next(iter(owner), None))
+            with self._blaming_policy("at its start"):
+                self._policies.append(instantiate(cls, spec.parameters, rng, context))
+            return self._policies[-1]
 
         shared = new_policy() if issubclass(cls, CentralPolicy) else None
         central = shared if isinstance(shared, CentralPolicy) else None
@@ -110,6 +143,8 @@ class World:
             backhaul_s=node.backhaul_s,
             power_w=node.power_w,
             power_budget_w=node.meter.budget_w,
+            price_per_bit=node.price_per_bit,
+            price_per_hz=node.price_per_hz,
             present_s=sum(max(0.0, min(until, end) - start) for start, until in node.stays),
             busy_s=node.cpu.busy_s(end),
             energy_j=node.meter.total_j,

@@ -1,0 +1,23 @@
+"""What the run offers to a policy besides its candidates."""
+
+from vecsim import formulas
+from vecsim.policy.types import CostFunction
+
+
+class Context:
+    """A stand-in for a run, in which a policy's constructor can be tried. The engine extends it."""
+
+    run = 0
+    cost: CostFunction
+
+    def __init__(self) -> None:
+        self.cost = formulas.weighted_cost(1.0, 0.0, 0.0)
+
+    def now_s(self) -> float:
+        return 0.0
+
+    def log(self, name: str, value: float, step: float) -> None:
+        pass
+
+    def progress(self, share: float) -> None:
+        pass

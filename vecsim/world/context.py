@@ -1,0 +1,25 @@
+"""The run, as one policy instance may use it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from vecsim.policy.context import Context
+
+if TYPE_CHECKING:
+    from vecsim.world.world import World
+
+
+class RunContext(Context):
+    def __init__(self, world: World, vehicle: str | None) -> None:
+        self._world, self._vehicle = world, vehicle
+        self.run, self.cost = world.run, world.cost
+
+    def now_s(self) -> float:
+        return self._world.clock.now
+
+    def log(self, name: str, value: float, step: float) -> None:
+        self._world.recorder.log.append((self._vehicle, self.now_s(), name, step, value))
+
+    def progress(self, share: float) -> None:
+        self._world.gauge.policy(min(1.0, max(0.0, share)))
