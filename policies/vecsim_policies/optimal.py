@@ -1,9 +1,10 @@
 """The one-step oracle."""
 
-from vecsim import Candidate, Decision, Policy, Task
+from vecsim import Candidate, Task
+from vecsim_policies.whole import WholeTask
 
 
-class Optimal(Policy):
+class Optimal(WholeTask):
     """Sees the true state and takes the least cost for the task at hand.
 
     It ignores what its choice does to later tasks, so under load it is no lower bound.
@@ -11,5 +12,5 @@ class Optimal(Policy):
 
     oracle = True
 
-    def decide(self, task: Task, servers: list[Candidate]) -> Decision:
+    def choose(self, task: Task, servers: list[Candidate]) -> Candidate:
         return min(servers, key=lambda server: server.estimate().cost)

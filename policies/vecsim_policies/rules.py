@@ -4,6 +4,7 @@ from itertools import chain, repeat
 from typing import Literal
 
 from vecsim import Candidate, Decision, Decline, Policy, Task
+from vecsim_policies.whole import WholeTask
 
 
 class AllLocal(Policy):
@@ -13,51 +14,51 @@ class AllLocal(Policy):
         return servers[0] if servers[0].local else Decline()
 
 
-class Random(Policy):
+class Random(WholeTask):
     """Picks any candidate with equal chance."""
 
     def __init__(self) -> None:
         # One call to numpy for each number would cost more than the rest of the decision.
         self._uniforms = chain.from_iterable(self.rng.random(size).tolist() for size in repeat(64))
 
-    def decide(self, task: Task, servers: list[Candidate]) -> Decision:
+    def choose(self, task: Task, servers: list[Candidate]) -> Candidate:
         return servers[int(next(self._uniforms) * len(servers))]
 
 
-class RoundRobin(Policy):
+class RoundRobin(WholeTask):
     """Takes the candidates in turn."""
 
     def __init__(self) -> None:
         # Vehicles that all started at the first server would move round together.
         self._turn = int(self.rng.integers(2**31))
 
-    def decide(self, task: Task, servers: list[Candidate]) -> Decision:
+    def choose(self, task: Task, servers: list[Candidate]) -> Candidate:
         self._turn += 1
         return servers[self._turn % len(servers)]
 
 
-class Nearest(Policy):
+class Nearest(WholeTask):
     """Offloads to the nearest server, and computes locally only if there is none."""
 
-    def decide(self, task: Task, servers: list[Candidate]) -> Decision:
+    def choose(self, task: Task, servers: list[Candidate]) -> Candidate:
         return min(servers, key=lambda server: (server.local, server.distance_m))
 
 
-class ShortestQueue(Policy):
+class ShortestQueue(WholeTask):
     """Picks the candidate with the fewest queued cycles, and breaks ties at random."""
 
-    def decide(self, task: Task, servers: list[Candidate]) -> Decision:
+    def choose(self, task: Task, servers: list[Candidate]) -> Candidate:
         queues = [server.queued_cycles for server in servers]
         least = min(queues)
         tied = [server for server, queue in zip(servers, queues, strict=True) if queue == least]
         return tied[int(self.rng.random() * len(tied))]
 
 
-class FixedKind(Policy):
+class FixedKind(WholeTask):
     """Picks the nearest candidate of one `kind`, or else the vehicle, or else the nearest of any kind."""
 
     def __init__(self, kind: Literal["vehicle", "cdv", "pcrsu", "rsu", "bs"]) -> None:
         self._kind = kind
 
-    def decide(self, task: Task, servers: list[Candidate]) -> Decision:
+    def choose(self, task: Task, servers: list[Candidate]) -> Candidate:
         return min(servers, key=lambda server: (server.kind != self._kind, server.distance_m))

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from math import inf, log, sqrt
 from typing import ClassVar, Literal
 
-from vecsim import Candidate, Decision, InputError, Outcome, Policy, Task
+from vecsim import Candidate, InputError, Outcome, Task
+from vecsim_policies.whole import WholeTask
 
 
 @dataclass(slots=True)
@@ -37,7 +38,7 @@ class MinMax:
         return (value - self._low) / spread if spread > 1e-12 * self._high else None
 
 
-class Ucb(Policy):
+class Ucb(WholeTask):
     """Plain UCB on latency per cycle."""
 
     range_aware: ClassVar[bool] = False
@@ -54,7 +55,7 @@ class Ucb(Policy):
         self._farthest_m = 0.0
         self._sizes, self._intensities = MinMax(), MinMax()
 
-    def decide(self, task: Task, servers: list[Candidate]) -> Decision:
+    def choose(self, task: Task, servers: list[Candidate]) -> Candidate:
         arms = [self.arms.get(server.name) or self._meet(server) for server in servers]
         self._decisions += 1
         weight = self.exploration * (self._lightness(task) if self.load_aware else 1.0)
@@ -78,7 +79,7 @@ class Ucb(Policy):
         return outcome.latency_s
 
     def index(self, task: Task, server: Candidate, arm: Arm, bonus: float) -> float:
-        return self.cost(task, (arm.mean - bonus) * task.cycles, server.energy_j)
+        return self.cost(task, (arm.mean - bonus) * task.cycles, server.energy_j, server.payment)
 
     def _least_index(
         self, task: Task, servers: list[Candidate], arms: list[Arm], weights: list[float]
@@ -162,8 +163,8 @@ class QevaUcb(TrUcb):
         self._printed = energy_queue == "printed"
         self._printed_queues: dict[str, float] = {}
 
-    def decide(self, task: Task, servers: list[Candidate]) -> Decision:
-        chosen = super().decide(task, servers)
+    def choose(self, task: Task, servers: list[Candidate]) -> Candidate:
+        chosen = super().choose(task, servers)
         if self._printed:
             # Eq. 13 adds this slot's energy after draining, so the next decision still sees it.
             self._printed_queues = {
@@ -179,4 +180,4 @@ class QevaUcb(TrUcb):
         latency_s = (arm.mean - bonus) * task.cycles + arm.mean * server.queued_cycles
         energy_j = server.energy_j
         backlog_j = self._printed_queues.get(server.name, 0.0) if self._printed else server.energy_backlog_j
-        return self.cost(task, latency_s, energy_j) + self._pressure * backlog_j * energy_j
+        return self.cost(task, latency_s, energy_j, server.payment) + self._pressure * backlog_j * energy_j

@@ -1,0 +1,169 @@
+"""DQN+Lagrange: a deep Q-network adjusts the shares, and Lagrange multipliers divide the CPU."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from math import inf
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from pydantic import Field
+
+from vecsim import InputError
+from vecsim_policies.extras import require_torch
+from vecsim_policies.priced.round import (
+    Allocation,
+    RoundPolicy,
+    User,
+    clipped,
+    evaluate,
+    lagrange_slices,
+    quickest_offers,
+    round_cost,
+)
+
+if TYPE_CHECKING:
+    from vecsim_policies.q_learner import QLearner
+
+State = tuple[int, ...]
+Count = Annotated[int, Field(ge=1)]
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class Walk:
+    """The paper's decision process for one round.
+
+    A state holds each user's share, in steps, and then the access point of each user who has a choice.
+    An action raises or lowers one share, or moves one of those users to its next access point.
+    """
+
+    def __init__(self, users: list[User], latency_weight: float, step: float) -> None:
+        self._users, self._latency_weight = users, latency_weight
+        self._top = round(1 / step)
+        self._offers = quickest_offers(users)
+        self._movers = [position for position, user in enumerate(users) if len(user.offers) > 1]
+        self._lowest = [0 if user.own else self._top for user in users]
+        self._highest = [self._top if user.offers else 0 for user in users]
+        self._sizes = [self._top] * len(users) + [len(users[mover].offers) - 1 for mover in self._movers]
+        self.start: State = (*self._lowest, *(users[m].offers.index(self._offers[m]) for m in self._movers))  # type: ignore[arg-type]
+        self.actions = 2 * len(users) + len(self._movers)
+        self.cost = lru_cache(maxsize=100_000)(self._cost)
+
+    def after(self, state: State, action: int) -> State:
+        count = len(self._users)
+        if action < count:
+            position, value = action, min(state[action] + 1, self._highest[action])
+        elif action < 2 * count:
+            position, value = action - count, max(state[action - count] - 1, self._lowest[action - count])
+        else:
+            position, value = action - count, (state[action - count] + 1) % (self._sizes[action - count] + 1)
+        return (*state[:position], value, *state[position + 1 :])
+
+    def features(self, state: State) -> list[float]:
+        return [2 * value / size - 1 for value, size in zip(state, self._sizes, strict=True)]
+
+    def allocation(self, state: State) -> Allocation:
+        users, offers = self._users, self._offers.copy()
+        for mover, number in zip(self._movers, state[len(users) :], strict=True):
+            offers[mover] = users[mover].offers[number]
+        shares = [level / self._top for level in state[: len(users)]]
+        slices = lagrange_slices(users, offers, shares)
+        return [
+            (offer, share, clipped(user, offer, share, cpu_hz) if offer else 0.0)
+            for user, offer, share, cpu_hz in zip(users, offers, shares, slices, strict=True)
+        ]
+
+    def _cost(self, state: State) -> float:
+        return round_cost(self._users, self.allocation(state), self._latency_weight)
+
+
+class DqnLagrange(RoundPolicy):
+    """Trains a deep Q-network on each round to choose the shares, and buys CPU by the Lagrange rule."""
+
+    def __init__(
+        self,
+        episodes: Annotated[int, Field(ge=0)] | None = None,
+        steps: Count | None = None,
+        step: Annotated[float, Field(ge=0.001, le=1)] = 0.02,
+        greedy: Share = 0.7,
+        discount: Annotated[float, Field(ge=0, lt=1)] = 0.5,
+        learning_rate: Annotated[float, Field(gt=0, lt=inf)] = 3e-3,
+        reward: Annotated[float, Field(gt=0, lt=inf)] = 1.0,
+        idle_penalty: Annotated[float, Field(ge=0, lt=inf)] = 0.5,
+        learn_every: Count = 50,
+        copy_every: Count = 100,
+        save: Path | None = None,
+        load: Path | None = None,
+    ) -> None:
+        require_torch()
+        self._episodes = 0 if load and episodes is None else episodes
+        self._steps, self._step, self._greedy = steps, step, greedy
+        self._rewards = reward, idle_penalty
+        self._learning = discount, learning_rate, learn_every, copy_every
+        self._learners: dict[str, QLearner] = {}
+        file = f"run-{self.run}.pt"
+        self._save = save and save / file
+        self._load = load / file if load and load.is_dir() else load
+        if self._save and self._save.exists():
+            raise InputError(f"{self._save} exists, and would be overwritten. Save to another folder.")
+        if self._load and not self._load.is_file():
+            raise InputError(f"there is no saved network {self._load}.")
+
+    def allocate(self, users: list[User], latency_weight: float) -> Allocation:
+        from vecsim_policies.q_learner import one_thread
+
+        walk = Walk(users, latency_weight, self._step)
+        if not any(user.offers for user in users):
+            return walk.allocation(walk.start)
+        episodes = min(max(30, 10 * len(users)), 100) if self._episodes is None else self._episodes
+        with one_thread():
+            learner = self._learner(walk)
+            for episode in range(episodes + 1):
+                if episode:
+                    self._train(learner, walk, self._steps or 600 * len(users))
+                    self.progress(episode / episodes)
+                allocation = walk.allocation(_rollout(learner, walk))
+                self.log("system_latency_s", evaluate(users, allocation)[0], step=episode)
+        return allocation
+
+    def finish(self) -> None:
+        if self._save:
+            from vecsim_policies.q_learner import save_networks
+
+            save_networks(self._learners, self._save)
+
+    def _learner(self, walk: Walk) -> QLearner:
+        """Rounds of the same shape share a network, but not the experience, which belongs to one round."""
+        from vecsim_policies.q_learner import QLearner
+
+        shape = f"{len(walk.start)} inputs and {walk.actions} actions"
+        if shape not in self._learners:
+            self._learners[shape] = QLearner(len(walk.start), walk.actions, self.rng, *self._learning)
+            if self._load:
+                self._learners[shape].load(self._load, shape)
+        self._learners[shape].forget()
+        return self._learners[shape]
+
+    def _train(self, learner: QLearner, walk: Walk, steps: int) -> None:
+        reward, idle_penalty = self._rewards
+        state, features = walk.start, walk.features(walk.start)
+        explores = (self.rng.random(steps) >= self._greedy).tolist()
+        for explore, random_action in zip(
+            explores, self.rng.integers(walk.actions, size=steps).tolist(), strict=True
+        ):
+            action = random_action if explore else learner.best_action(features)
+            following = walk.after(state, action)
+            before, after = walk.cost(state), walk.cost(following)
+            earned = reward if after < before else -reward if after > before else -idle_penalty
+            following_features = walk.features(following)
+            learner.remember(features, action, earned, following_features)
+            state, features = following, following_features
+
+
+def _rollout(learner: QLearner, walk: Walk) -> State:
+    """Follows the network alone. With no action to stop, it ends in a cycle, so its best state counts."""
+    path, state = {}, walk.start
+    while state not in path:
+        path[state] = walk.cost(state)
+        state = walk.after(state, learner.best_action(walk.features(state)))
+    return min(path, key=path.__getitem__)
