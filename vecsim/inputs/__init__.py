@@ -1,0 +1,1 @@
+"""Files of outside data: traffic, road networks and sites."""

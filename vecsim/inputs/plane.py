@@ -1,0 +1,34 @@
+"""The one x-y plane, in metres, that all geographic inputs of a scenario share."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+
+
+class Plane:
+    """The first geographic input fixes the projection, and every later one is put on it."""
+
+    def __init__(self) -> None:
+        self._projection: Any = None
+        self._offset = (0.0, 0.0)
+
+    @property
+    def fixed(self) -> bool:
+        return self._projection is not None
+
+    def fix(self, projection: str, offset: tuple[float, float] = (0.0, 0.0)) -> None:
+        """Takes a PROJ string, and the offset to add after projecting, as a SUMO network gives them."""
+        from pyproj import Proj
+
+        self._projection, self._offset = Proj(projection), offset
+
+    def project(self, lon: Floats, lat: Floats) -> tuple[Floats, Floats]:
+        if not self.fixed:
+            # Centred on the data, so that distances across a city are true to a few parts in a million.
+            centre_lon, centre_lat = np.quantile([lon, lat], 0.5, axis=1, method="lower")
+            self.fix(f"+proj=aeqd +lon_0={centre_lon} +lat_0={centre_lat} +datum=WGS84")
+        x, y = self._projection(lon, lat)
+        return x + self._offset[0], y + self._offset[1]
