@@ -1,0 +1,70 @@
+"""The text of a plain or gzipped file, as a stream."""
+
+import codecs
+import gzip
+import io
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from vecsim.errors import InputError
+
+MAX_GZIP_RATIO = 250  # traffic packs 5 to 20 times
+GZIP_ALLOWANCE = 1_000_000
+MAX_LINE_LENGTH = 1_000_000
+_BLOCK = 1 << 16
+
+
+class CutOffError(InputError):
+    """The file ends mid-write. Readers deliver what is whole before they raise this."""
+
+    def __init__(self, path: Path, sign: str) -> None:
+        super().__init__(path, sign)
+
+    def __str__(self) -> str:
+        return "{}: the file looks cut off: {}.".format(*self.args)
+
+
+def read_blocks(path: Path) -> Iterator[str]:
+    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder("utf-8-sig")(), translate=True)
+    try:
+        for block in read_bytes(path):
+            yield decoder.decode(block)
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: this is not UTF-8 text. If it is text, save it as UTF-8.") from None
+    try:
+        yield decoder.decode(b"", final=True)
+    except UnicodeDecodeError:
+        raise CutOffError(path, "it ends inside a character") from None
+
+
+def read_lines(path: Path) -> Iterator[str]:
+    """Lines with their line ends, which only the last can lack."""
+    rest = ""
+    for block in read_blocks(path):
+        *lines, rest = (rest + block).split("\n")
+        if len(rest) > MAX_LINE_LENGTH:
+            raise InputError(f"{path}: a line is longer than the limit of {MAX_LINE_LENGTH:,} characters.")
+        yield from (line + "\n" for line in lines)
+    if rest:
+        yield rest
+
+
+def read_bytes(path: Path) -> Iterator[bytes]:
+    try:
+        with path.open("rb") as file:
+            stream = gzip.GzipFile(fileobj=file) if file.peek().startswith(b"\x1f\x8b") else file
+            # Unlike read, read1 hands over everything that comes before a cut.
+            while block := stream.read1(_BLOCK):
+                if stream.tell() > GZIP_ALLOWANCE + MAX_GZIP_RATIO * file.tell():
+                    raise InputError(
+                        f"{path}: it unpacks to over {MAX_GZIP_RATIO} times its size, which is the limit. "
+                        "If it is real data, unpack it first."
+                    )
+                yield block
+    except EOFError:
+        raise CutOffError(path, "it ends inside the gzip stream") from None
+    except (gzip.BadGzipFile, zlib.error) as error:
+        raise InputError(f"{path}: the gzip data is damaged ({error}).") from None
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}.") from None
