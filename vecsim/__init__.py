@@ -8,6 +8,7 @@ from vecsim.policy.base import CentralPolicy, Policy
 from vecsim.policy.types import Candidate, Decision, Decline, Estimate, Outcome, Part, Request, Task
 
 if TYPE_CHECKING:
+    from vecsim.inputs.traffic.frame import read_traffic
     from vecsim.study.api import run
     from vecsim.trace.folder import open_results
     from vecsim.trace.results import Results
@@ -27,11 +28,17 @@ __all__ = [
     "Results",
     "Task",
     "open_results",
+    "read_traffic",
     "run",
 ]
 
 # These bring in numpy, pydantic and pyarrow, which `vecsim --help` should not wait for.
-_LAZY = {"run": "study.api", "open_results": "trace.folder", "Results": "trace.results"}
+_LAZY = {
+    "run": "study.api",
+    "open_results": "trace.folder",
+    "Results": "trace.results",
+    "read_traffic": "inputs.traffic.frame",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,0 +1,59 @@
+"""A .sumocfg is run by the real SUMO."""
+
+import pytest
+
+from vecsim import InputError
+from vecsim.inputs.plane import Plane
+from vecsim.inputs.traffic import sumo
+from vecsim.inputs.traffic.load import load_traffic, traffic_files
+
+FILES = {
+    "run.sumocfg": """<configuration><net-file value="road.net.xml"/><route-files value="cars.rou.xml"/>
+        <additional-files value="loop.add.xml"/><fcd-output value="mine.xml"/><fcd-output.geo value="true"/>
+        <log value="log.txt"/><random value="true"/></configuration>""",
+    "road.net.xml": """<net version="1.20">
+        <location netOffset="0,0" convBoundary="0,0,9000,0" origBoundary="0,0,9000,0" projParameter="!"/>
+        <edge id="e" from="a" to="b">
+        <lane id="e_0" index="0" speed="30" length="9000" shape="0,0 9000,0"/></edge>
+        <junction id="a" type="dead_end" x="0" y="0" incLanes="" intLanes=""/>
+        <junction id="b" type="dead_end" x="9000" y="0" incLanes="e_0" intLanes=""/></net>""",
+    "cars.rou.xml": """<routes><vType id="even" maxSpeed="10" sigma="0"/><route id="r" edges="e"/>
+        <vehicle id="steady" type="even" route="r" depart="2" departPos="500" departSpeed="10"/>
+        <flow id="endless" route="r" begin="3" end="1e9" period="20"/></routes>""",
+    "loop.add.xml": '<additional><include href="inner.xml"/></additional>',
+    "inner.xml": '<additional><inductionLoop id="l" lane="e_0" pos="9" file="mine.xml"/></additional>',
+    "mine.xml": "the user's own results",
+}
+
+
+@pytest.fixture
+def config(tmp_path):
+    folder = tmp_path / "my città"
+    folder.mkdir()
+    for name, text in FILES.items():
+        (folder / name).write_text(text)
+    return folder / "run.sumocfg"
+
+
+def test_a_run_is_bounded_repeatable_and_leaves_the_folder_alone(config):
+    first, second = (load_traffic(config, Plane(), end=10) for _ in range(2))
+    assert first.duration_s == 10
+    assert first.vehicles[0].xs.tolist() == list(range(500, 590, 10))
+    assert first.vehicles[1].xs.tolist() == second.vehicles[1].xs.tolist()
+    assert {path.name: path.read_text() for path in config.parent.iterdir()} == FILES
+
+
+def test_inputs_are_listed_and_outputs_are_not(config):
+    assert {path.name for path in traffic_files(config)} == set(FILES) - {"mine.xml"}
+
+
+def test_sumo_errors_are_passed_on(config):
+    (config.parent / "cars.rou.xml").unlink()
+    with pytest.raises(InputError, match=r"SUMO failed.*cars\.rou\.xml"):
+        load_traffic(config, Plane(), end=10)
+
+
+def test_without_sumo(config, monkeypatch):
+    monkeypatch.setattr(sumo, "find_spec", lambda name: None)
+    with pytest.raises(InputError, match=r'pip install "\.\[sumo\]"'):
+        load_traffic(config, Plane())

@@ -1,0 +1,62 @@
+"""SUMO's floating-car data as XML."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from vecsim.errors import InputError
+from vecsim.inputs.traffic.markup import parse_xml
+from vecsim.inputs.traffic.recording import Recording
+
+
+def read_fcd(path: Path, recording: Recording) -> None:
+    recording.stepped = True
+    reader = _Reader(path, recording)
+    for _ in parse_xml(path, reader.on_tag, reader.on_comment):
+        reader.flush()
+        if reader.time is not None and recording.past_window:
+            return
+
+
+class _Reader:
+    def __init__(self, path: Path, recording: Recording) -> None:
+        self.path, self.recording = path, recording
+        self.root = ""
+        self.time: float | None = None
+        self.steps: list[float] = []
+        self.names: list[str] = []
+        self.numbers: list[float | None] = []
+
+    def on_tag(self, tag: str, attributes: dict[str, str]) -> None:
+        if tag == "vehicle" and self.time is not None:
+            self.names.append(attributes["id"])
+            self.numbers += self.time, float(attributes["x"]), float(attributes["y"])
+        elif not self.root:
+            self.root = tag
+            if tag != "fcd-export":
+                raise InputError(
+                    f"{self.path}: this XML holds <{tag}>, not the <fcd-export> of `sumo --fcd-output`."
+                )
+        elif tag == "timestep":
+            try:
+                self.time = self.recording.clock.read(attributes["time"])
+            except ValueError:
+                raise ValueError(f"{attributes['time']!r} is not a time like the others") from None
+            self.steps.append(self.time)
+        elif tag == "vehicle":
+            raise ValueError("a vehicle comes before the first <timestep>")
+
+    def on_comment(self, text: str) -> None:
+        """Only SUMO's echo of its options tells what x and y are."""
+        if not self.root and re.search(r"<\w*onfiguration\b", text):
+            flags = re.findall(r'<fcd-output\.(geo|utm) value="(?:true|1|yes|on|x|t)"', text, re.I)
+            self.recording.unit = "degrees" if "geo" in flags else "metres"
+            self.recording.utm = "utm" in flags
+
+    def flush(self) -> None:
+        if self.steps:
+            self.recording.add_steps(np.array(self.steps))
+        if self.names:
+            self.recording.add_samples(self.names, *np.array(self.numbers).reshape(-1, 3).T)
+        self.steps, self.names, self.numbers = [], [], []
