@@ -16,7 +16,7 @@ from vecsim.errors import InputError
 from vecsim.policy.loading import split_file
 from vecsim.policy.specs import PolicyChoice, PolicySpec, resolve
 from vecsim.scenario import files
-from vecsim.scenario.checks import expected_tasks
+from vecsim.scenario.inputs import Inputs, load_inputs
 from vecsim.scenario.settings import Scenario
 
 _PACKAGES = ("vecsim", "simpy", "numpy", "pandas", "pyarrow", "scipy")
@@ -27,6 +27,7 @@ class Study:
     name: str
     source: Path
     scenario: Scenario
+    inputs: Inputs
     policies: list[PolicySpec]
 
     @property
@@ -35,7 +36,7 @@ class Study:
 
     @property
     def tasks_per_run(self) -> float:
-        return sum(expected_tasks(self.scenario).values())
+        return self.inputs.tasks_per_run
 
     def manifest(self, format_version: int) -> dict[str, Any]:
         """All that is needed to repeat the study. It holds no date, so the same study gives the same one."""
@@ -70,9 +71,12 @@ def plan(
     settings = files.load(path, {**(overrides or {}), **counts})
     with files.naming(path):
         specs = resolve(settings, path.parent, policies)
+        inputs = load_inputs(settings)
         if path.suffix == ".json":
             _check_unchanged(json.loads(path.read_bytes()), specs)
-    return Study(path.resolve().parent.name if path.suffix == ".json" else path.stem, path, settings, specs)
+    return Study(
+        path.resolve().parent.name if path.suffix == ".json" else path.stem, path, settings, inputs, specs
+    )
 
 
 def _describe(spec: PolicySpec) -> dict[str, Any]:

@@ -10,6 +10,7 @@ import pyarrow as pa
 from vecsim.errors import InputError, PolicyError
 from vecsim.policy.specs import PolicySpec
 from vecsim.scenario.files import naming
+from vecsim.scenario.inputs import Inputs
 from vecsim.scenario.settings import Scenario
 from vecsim.study.plan import Study
 from vecsim.study.progress import gauges
@@ -26,7 +27,7 @@ def run_study(study: Study, jobs: int | None, progress: bool) -> Tables:
     workers = _workers(study, jobs)
     with gauges(len(study.runs), progress) as meters, naming(study.source):
         calls = [
-            (study.scenario, *run, gauge, sys.stdout is sys.stderr)
+            (study.scenario, study.inputs, *run, gauge, sys.stdout is sys.stderr)
             for run, gauge in zip(study.runs, meters, strict=True)
         ]
         runs, start = [], monotonic()
@@ -37,10 +38,12 @@ def run_study(study: Study, jobs: int | None, progress: bool) -> Tables:
     return {name: pa.concat_tables(tables[name] for tables in runs) for name in TABLES}
 
 
-def _simulate(scenario: Scenario, spec: PolicySpec, run: int, gauge: Gauge, stdout_taken: bool) -> Tables:
+def _simulate(
+    scenario: Scenario, inputs: Inputs, spec: PolicySpec, run: int, gauge: Gauge, stdout_taken: bool
+) -> Tables:
     try:
         with redirect_stdout(sys.stderr if stdout_taken else sys.stdout):
-            return World(scenario, spec, run, gauge).simulate()
+            return World(scenario, inputs, spec, run, gauge).simulate()
     except SystemExit:
         raise PolicyError(f"policy '{spec.name}' (run {run}) called exit().") from None
 

@@ -11,6 +11,7 @@ from vecsim.errors import PolicyError
 from vecsim.policy.base import CentralPolicy, Policy
 from vecsim.policy.loading import describe
 from vecsim.policy.specs import PolicySpec, instantiate
+from vecsim.scenario.inputs import Inputs
 from vecsim.scenario.settings import Scenario
 from vecsim.trace.recorder import STATE_ROW, NodeRow, Recorder, Tables
 from vecsim.world.agent import Agent
@@ -39,8 +40,8 @@ class Gauge:
 
 
 class World:
-    def __init__(self, scenario: Scenario, spec: PolicySpec, run: int, gauge: Gauge) -> None:
-        self.scenario, self.run, self.gauge = scenario, run, gauge
+    def __init__(self, scenario: Scenario, inputs: Inputs, spec: PolicySpec, run: int, gauge: Gauge) -> None:
+        self.scenario, self.inputs, self.run, self.gauge = scenario, inputs, run, gauge
         self.policy_name, self.oracle = spec.name, spec.oracle
         self.clock = Clock(0.0)
         self.streams = Streams(scenario.seed, run)
