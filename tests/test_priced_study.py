@@ -180,3 +180,33 @@ def test_on_the_road_rounds_change_in_size_and_both_access_points_sell():
     assert set(results.rounds()["tasks"]) == {2, 3, 5}
     assert set(results.parts.query("policy == 'optimal-split' and payment > 0")["server"]) == {"east", "west"}
     assert results.summary()["system_latency_s"].idxmin() == 0
+
+
+NO_RADIO_LIMIT = {
+    "radio": {"rate": "inf", **dict.fromkeys(["bandwidth", "power", "noise", "path_loss", "fading"])}
+}
+
+
+def test_spare_capacity_goes_to_saving_energy():
+    """A task with no budget holds the round at 20 s, in which the server runs 1e10 of 1.32e10 cycles."""
+    changes = {
+        **NO_RADIO_LIMIT,
+        "cost.energy_weight": 0.1,
+        "nodes.user.energy_per_cycle": "5 nJ",
+        "nodes.slow": {"kind": "vehicle", "cpu": "200 MHz"},
+        "tasks.pin": {"from": "slow", "every": "100 s", "input": "1 Mbit", "cycles": 4e9, "budget": 0},
+    }
+    assert study(["optimal-split"], changes).tasks["energy_j"].sum() == pytest.approx(3.2e9 * 5e-9, rel=1e-4)
+
+
+def test_waiting_is_worth_it_when_time_is_cheap():
+    user = {"count": 1, "cpu": "inf", "energy_per_cycle": "5 nJ"}
+    changes = {**NO_RADIO_LIMIT, "nodes.user": user, "cost": {"latency_weight": 0.01, "energy_weight": 1}}
+    assert study(["optimal-split"], changes).tasks["cost"][0] == pytest.approx(0.01 * 8.4, rel=1e-3)
+
+
+def test_all_cap_has_no_spike_where_the_budget_just_covers_the_bits():
+    below, above = (
+        study(["all-cap"], {**PLAIN, "tasks.job.budget": each}).tasks["latency_s"][0] for each in (84, 84.01)
+    )
+    assert above == pytest.approx(below, rel=0.01)

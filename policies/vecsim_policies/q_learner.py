@@ -89,6 +89,9 @@ class QLearner:
     def forget(self) -> None:
         self._steps = 0
 
+    def snapshot(self) -> object:
+        return deepcopy(self.network.state_dict())
+
     def load(self, file: Path, name: str) -> None:
         try:
             saved = dict(torch.load(file, weights_only=True))  # never runs code from the file
@@ -117,7 +120,7 @@ class QLearner:
         self._best.clear()
 
 
-def save_networks(learners: dict[str, QLearner], file: Path) -> None:
+def save_networks(snapshots: dict[str, object], file: Path) -> None:
     file.parent.mkdir(parents=True, exist_ok=True)
     with file.open("xb") as stream:
-        torch.save({name: learner.network.state_dict() for name, learner in learners.items()}, stream)
+        torch.save(snapshots, stream)

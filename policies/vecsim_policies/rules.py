@@ -57,7 +57,7 @@ class ShortestQueue(WholeTask):
 class FixedKind(WholeTask):
     """Picks the nearest candidate of one `kind`, or else the vehicle, or else the nearest of any kind."""
 
-    def __init__(self, kind: Literal["vehicle", "cdv", "pcrsu", "rsu", "bs"]) -> None:
+    def __init__(self, kind: Literal["vehicle", "cdv", "pcrsu", "rsu", "bs", "cloud"]) -> None:
         self._kind = kind
 
     def choose(self, task: Task, servers: list[Candidate]) -> Candidate:

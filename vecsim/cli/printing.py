@@ -92,8 +92,8 @@ def print_json(results: Results) -> None:
 def print_plan(study: Study) -> None:
     scenario, console = study.scenario, _console(width=1000)
     kinds: Counter[str] = Counter()
-    for group in scenario.nodes.values():
-        kinds[group.kind] += group.size
+    for name, group in scenario.nodes.items():
+        kinds[group.kind] += study.inputs.members[name]
     console.print(f"{study.source}: ok")
     console.print(f"  nodes     {', '.join(f'{count:,} {kind}' for kind, count in kinds.items())}")
     console.print(

@@ -14,6 +14,7 @@ class Plane:
     def __init__(self) -> None:
         self._projection: Any = None
         self._offset = (0.0, 0.0)
+        self.projections = 0  # how many inputs in degrees have been put on it
 
     @property
     def fixed(self) -> bool:
@@ -30,5 +31,6 @@ class Plane:
             # Centred on the data, so that distances across a city are true to a few parts in a million.
             centre_lon, centre_lat = np.quantile([lon, lat], 0.5, axis=1, method="lower")
             self.fix(f"+proj=aeqd +lon_0={centre_lon} +lat_0={centre_lat} +datum=WGS84")
+        self.projections += 1
         x, y = self._projection(lon, lat)
         return x + self._offset[0], y + self._offset[1]

@@ -18,6 +18,7 @@ class Task(NamedTuple):
     deadline_s: float  # the longest latency that is on time; inf if there is no deadline
     budget: float  # the most that may be paid for it; inf if there is no limit
     attempt: int  # 1, and one more each time that it is placed again
+    priority: int = 0
 
 
 class Estimate(NamedTuple):
@@ -33,7 +34,8 @@ class Candidate(Protocol):
     """A place where the task can run. Read it while deciding: its values follow the world."""
 
     @property
-    def name(self) -> str: ...
+    def name(self) -> str:
+        """The server's name, or "SERVER via STATION" if the way there is over the backhaul."""
 
     @property
     def kind(self) -> str: ...

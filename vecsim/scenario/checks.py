@@ -1,126 +1,39 @@
-"""Checks that span several tables of a scenario, and the limits on its size."""
+"""Checks that span several tables of a scenario."""
 
-from collections import Counter
-from collections.abc import Iterator
 from math import inf
 
-from pydantic import BaseModel
-
 from vecsim.errors import SettingError, suggest
-from vecsim.scenario.distributions import Series
-from vecsim.scenario.settings import ZERO, Drift, NodeGroup, Scenario, Waypoints
+from vecsim.scenario.nodes import ALWAYS, NodeGroup
+from vecsim.scenario.places import Along, Drift, Driving, Grid, Line, Still, Trace
+from vecsim.scenario.radio import ThreeGpp
+from vecsim.scenario.settings import Scenario
+from vecsim.scenario.table import ZERO
 
-MAX_DURATION_S = 1e7  # beyond this, times in a float are coarser than a nanosecond
-MAX_NODES = 100_000
-MAX_CORES = 100_000
-MAX_RUNS = 100_000
-MAX_EVENTS = 100_000_000  # of each sort in a run: tasks, background tasks, broadcasts, drift steps, samples
 MAX_DRIFT_DEPTH = 20
-
-_SERVER_KEYS = ("range", "backhaul", "broadcast_interval", "energy_per_bit", "price")
 NEEDS_FAILURE_COST = "must be set, as '{}' has no CPU and can lose tasks. Give the cost of losing one."
+
+_STATION_KEYS = ("range", "energy_per_bit", "rate", "bandwidth")
+_SERVER_KEYS = ("backhaul", "broadcast_interval", "price", "remote")
 
 
 def check(scenario: Scenario) -> None:
-    _check_size(scenario)
     if scenario.warmup >= scenario.duration:
         raise SettingError("warmup", "must be shorter than duration, or no task would count.")
-    _check_names(scenario)
+    for name, wiring in scenario.backhaul.items():
+        for end in wiring.between:
+            if _group(scenario, f"backhaul.{name}.between", end).moves:
+                raise SettingError(f"backhaul.{name}.between", f"'{end}' moves, so no wire can reach it.")
     for name, group in scenario.nodes.items():
-        _check_role(scenario, name, group)
-        _check_scheduler(scenario, name, group)
-        _check_movement(scenario, name, group)
-        _check_series(f"nodes.{name}", group, group.size)
-        if scenario.radio and group.power is None:
-            _check_series("radio", scenario.radio, group.size)
+        for check_group in (_check_role, _check_radio, _check_scheduler, _check_placement, _check_drift):
+            check_group(scenario, name, group)
     for name, task_class in scenario.tasks.items():
         for source in task_class.sources:
             _check_source(scenario, f"tasks.{name}.from", source)
-            _check_series(f"tasks.{name}", task_class, scenario.nodes[source].size)
-    _check_events(scenario)
-
-
-def expected_tasks(scenario: Scenario) -> dict[str, float]:
-    """About how many tasks of each class one run makes."""
-    return {
-        name: sum(
-            _time_present(scenario, scenario.nodes[source]) / task_class.every.of_member(member).expectation()
-            for source in task_class.sources
-            for member in range(scenario.nodes[source].size)
-        )
-        for name, task_class in scenario.tasks.items()
-    }
-
-
-def _time_present(scenario: Scenario, group: NodeGroup) -> float:
-    return sum(max(0.0, min(end, scenario.duration) - start) for start, end in group.present)
-
-
-def _check_size(scenario: Scenario) -> None:
-    sizes = [
-        ("duration", scenario.duration, MAX_DURATION_S, "seconds"),
-        ("runs", scenario.runs, MAX_RUNS, "runs"),
-        ("nodes", sum(group.size for group in scenario.nodes.values()), MAX_NODES, "nodes"),
-        *((f"nodes.{name}.cores", group.cores, MAX_CORES, "cores") for name, group in scenario.nodes.items()),
-    ]
-    for key, size, limit, things in sizes:
-        if size > limit:
-            raise SettingError(key, f"{size:,.0f} {things} are over the limit of {limit:,.0f}. Use fewer.")
-
-
-def _check_names(scenario: Scenario) -> None:
-    names = Counter(member for name, group in scenario.nodes.items() for member in group.member_names(name))
-    for name, uses in names.items():
-        if uses > 1:
-            raise SettingError(f"nodes.{name}", "a member of a group has this name too. Rename the node.")
-
-
-def _check_role(scenario: Scenario, name: str, group: NodeGroup) -> None:
-    key = f"nodes.{name}"
-    if group.is_server and group.cpu is None:
-        raise SettingError(f"{key}.cpu", 'missing. A server needs one, such as "2 GHz".')
-    if group.is_server and scenario.radio is None:
-        raise SettingError("radio", 'missing. Servers need a [radio] table, such as rate = "100 Mbit/s".')
-    if group.power is not None and (scenario.radio is None or scenario.radio.rate is not None):
-        raise SettingError(f"{key}.power", "has no effect unless [radio] sets a bandwidth. Remove it.")
-    if group.background and (group.cpu is None or group.cpu.expectation() == inf):
-        raise SettingError(f"{key}.background", "needs a finite cpu to keep busy. Set one, or remove it.")
-    for setting in () if group.is_server else _SERVER_KEYS:
-        if getattr(group, setting) is not None:
-            raise SettingError(f"{key}.{setting}", "has no effect here. Set it on the servers instead.")
-
-
-def _check_scheduler(scenario: Scenario, name: str, group: NodeGroup) -> None:
-    key = f"nodes.{name}"
-    if group.scheduler != "reserved":
-        if group.price and group.price.per_ghz != ZERO:
-            raise SettingError(f"{key}.price.per_ghz", 'is the price of a slice. Set scheduler = "reserved".')
-        return
-    if not group.is_server or any(name in task_class.sources for task_class in scenario.tasks.values()):
-        raise SettingError(f"{key}.scheduler", "only a server that makes no tasks can sell slices. Use fifo.")
-    if group.cores > 1 or (group.cpu and group.cpu.expectation() == inf):
+    loss = scenario.radio and scenario.radio.path_loss
+    if isinstance(loss, ThreeGpp) and loss.buildings and not isinstance(scenario.roads, Grid):
         raise SettingError(
-            f"{key}.cpu", "a reserved server sells one finite pool. Give it as cpu, with 1 core."
+            "radio.path_loss.buildings", 'needs [roads] with model = "grid", whose blocks they are.'
         )
-    if group.background:
-        raise SettingError(f"{key}.background", "other users buy no slices. Lower the server's cpu instead.")
-
-
-def _check_movement(scenario: Scenario, name: str, group: NodeGroup) -> None:
-    if group.position and isinstance(group.mobility, Drift | Waypoints):
-        fix = 'Remove it, or set mobility = { model = "still" }.'
-        raise SettingError(f"nodes.{name}.position", f"{group.mobility.model} sets the position. {fix}")
-    key, followed = f"nodes.{name}.mobility.around", [name]
-    while isinstance(group.mobility, Drift):
-        group = _group(scenario, key, anchor := group.mobility.around)
-        if anchor in followed or len(followed) > MAX_DRIFT_DEPTH:
-            chain = " -> ".join([*followed, anchor])
-            raise SettingError(
-                key, f"{chain} must end, within {MAX_DRIFT_DEPTH} steps, at a node with no drift."
-            )
-        if not group.size:
-            raise SettingError(key, f"'{anchor}' has no members to drift around. Raise its count.")
-        followed.append(anchor)
 
 
 def _group(scenario: Scenario, key: str, name: str) -> NodeGroup:
@@ -129,54 +42,109 @@ def _group(scenario: Scenario, key: str, name: str) -> NodeGroup:
     return scenario.nodes[name]
 
 
+def _check_role(scenario: Scenario, name: str, group: NodeGroup) -> None:
+    key = f"nodes.{name}"
+    if group.is_server and group.cpu is None:
+        raise SettingError(
+            f"{key}.cpu", 'missing. A server needs one, such as "2 GHz", or else serves = false.'
+        )
+    if group.is_remote and name not in scenario.wired:
+        example = f'[backhaul.wan] with between = ["NODE", "{name}"] and delay = "20 ms"'
+        raise SettingError(key, f"is reached by wire, but is on no backhaul. Add {example}.")
+    if group.background and (group.cpu is None or group.cpu.expectation() == inf):
+        raise SettingError(f"{key}.background", "needs a finite cpu to keep busy. Set one, or remove it.")
+    unused = (() if group.is_server else _SERVER_KEYS) + (() if scenario.is_station(name) else _STATION_KEYS)
+    for setting in unused:
+        if getattr(group, setting) is not None:
+            raise SettingError(
+                f"{key}.{setting}", "has no effect here. Set it on the servers that vehicles reach."
+            )
+    if group.outages and not (group.is_server or scenario.is_station(name)):
+        raise SettingError(f"{key}.outages", "are for servers. For a vehicle, use link_outages or present.")
+
+
+def _check_radio(scenario: Scenario, name: str, group: NodeGroup) -> None:
+    radio = scenario.radio
+    if radio is None:
+        if scenario.is_station(name):
+            raise SettingError("radio", 'missing. Servers need a [radio] table, such as rate = "100 Mbit/s".')
+        return
+    if group.bandwidth and (radio.rate or radio.interference or group.rate):
+        raise SettingError(f"nodes.{name}.bandwidth", "cannot stand beside a fixed rate or interference.")
+    if group.rate and (radio.interference or isinstance(radio.path_loss, ThreeGpp)):
+        raise SettingError(f"nodes.{name}.rate", "cannot stand beside interference or 3gpp path loss.")
+    if group.height and not isinstance(radio.path_loss, ThreeGpp):
+        raise SettingError(f"nodes.{name}.height", "has no effect: only the 3gpp models of path_loss use it.")
+    if group.height and group.height <= 1:
+        raise SettingError(
+            f"nodes.{name}.height", "must be above 1 m, the 3gpp models' height of the ground."
+        )
+
+
+def _check_scheduler(scenario: Scenario, name: str, group: NodeGroup) -> None:
+    key = f"nodes.{name}"
+    if group.cpu_changes and (group.cpu is None or group.cpu.expectation() == inf):
+        raise SettingError(f"{key}.cpu_changes", "needs a finite cpu to change. Set one, or remove it.")
+    if group.scheduler != "reserved":
+        if group.price and group.price.per_ghz != ZERO:
+            raise SettingError(f"{key}.price.per_ghz", 'is the price of a slice. Set scheduler = "reserved".')
+        return
+    if not group.is_server or any(name in task_class.sources for task_class in scenario.tasks.values()):
+        raise SettingError(f"{key}.scheduler", "only a server that makes no tasks can sell slices. Use fifo.")
+    if group.cores > 1 or group.cpu_changes or (group.cpu and group.cpu.expectation() == inf):
+        problem = "a reserved server sells one finite pool that does not change. Give it as cpu, with 1 core."
+        raise SettingError(f"{key}.cpu", problem)
+    if group.background:
+        raise SettingError(f"{key}.background", "other users buy no slices. Lower the server's cpu instead.")
+
+
+def _check_placement(scenario: Scenario, name: str, group: NodeGroup) -> None:
+    key, mobility = f"nodes.{name}", group.mobility
+    if group.position and mobility and not isinstance(mobility, Still | Line):
+        fix = 'Remove it, or set mobility = { model = "still" }.'
+        raise SettingError(f"{key}.position", f"{mobility.model} sets the position. {fix}")
+    on_roads = isinstance(mobility, Driving) or (
+        isinstance(group.position, Along) and group.position.along == "roads"
+    )
+    if on_roads and scenario.roads is None:
+        raise SettingError("roads", f"missing, and '{name}' is on them. Add a [roads] table.")
+    if isinstance(mobility, Trace) or (isinstance(mobility, Driving) and mobility.arrivals):
+        for setting, is_set in (("count", group.count is not None), ("present", group.present != ALWAYS)):
+            if is_set:
+                raise SettingError(f"{key}.{setting}", "has no effect, as the traffic sets it. Remove it.")
+
+
+def _check_drift(scenario: Scenario, name: str, group: NodeGroup) -> None:
+    key, followed = f"nodes.{name}.mobility.around", [name]
+    while isinstance(group.mobility, Drift):
+        group = _group(scenario, key, anchor := group.mobility.around)
+        if anchor in followed or len(followed) > MAX_DRIFT_DEPTH:
+            chain = " -> ".join([*followed, anchor])
+            raise SettingError(
+                key, f"{chain} must end, within {MAX_DRIFT_DEPTH} steps, at a node with no drift."
+            )
+        if group.count == 0 or (group.comes_and_goes and group.present == ALWAYS):
+            raise SettingError(key, f"'{anchor}' must have a count of 1 or more to drift around.")
+        followed.append(anchor)
+
+
 def _check_source(scenario: Scenario, key: str, name: str) -> None:
     vehicle = _group(scenario, key, name)
+    if vehicle.kind == "cloud":
+        raise SettingError(key, f"'{name}' is a cloud, which has no radio and makes no tasks.")
     if vehicle.cpu is not None:
         return
-    servers = [group for group in scenario.nodes.values() if group.is_server and group.size]
+    servers = [group for group in scenario.nodes.values() if group.is_server and group.count != 0]
     if not servers:
         raise SettingError(f"nodes.{name}.cpu", "missing, and there is no server. Give it a cpu, or add one.")
-    comes_and_goes = any(group.present != ((0, inf),) for group in servers)
-    leaves = any(end < inf for _, end in vehicle.present)
-    out_of_range = any(group.range and (group.moves or vehicle.moves) for group in servers)
-    sells_out = all(group.scheduler == "reserved" for group in servers)
-    if scenario.cost.failure is None and (comes_and_goes or leaves or out_of_range or sells_out):
+    risks = [
+        vehicle.link_outages or vehicle.comes_and_goes,
+        all(group.scheduler == "reserved" for group in servers),
+        *(
+            group.comes_and_goes or group.outages or group.link_outages or group.queue_limit
+            for group in servers
+        ),
+        *(group.range and (group.moves or vehicle.moves) for group in servers),
+    ]
+    if scenario.cost.failure is None and any(risks):
         raise SettingError("cost.failure", NEEDS_FAILURE_COST.format(name))
-
-
-def _check_series(key: str, table: BaseModel, members: int) -> None:
-    """Coordinates sit in tuples, so they are passed over: only they may fall below zero."""
-    for setting, value in table:
-        if isinstance(value, BaseModel):
-            _check_series(f"{key}.{setting}", value, members)
-        elif isinstance(value, Series) and value.step < 0 and value.of_member(members - 1).expectation() <= 0:
-            raise SettingError(
-                f"{key}.{setting}", f"falls to zero within {members} members. Use a smaller step."
-            )
-
-
-def _check_events(scenario: Scenario) -> None:
-    tasks = expected_tasks(scenario)
-    if not any(tasks.values()):
-        raise SettingError("tasks", "no task would be made. Check the count and presence of the vehicles.")
-    busiest = max(tasks, key=tasks.__getitem__)
-    for key, count in [(f"tasks.{busiest}.every", sum(tasks.values())), *_other_events(scenario)]:
-        if count > MAX_EVENTS:
-            problem = f"gives about {count:.2g} events a run, over the limit of {MAX_EVENTS:,}."
-            raise SettingError(key, f"{problem} Check its unit, or shorten the duration.")
-
-
-def _other_events(scenario: Scenario) -> Iterator[tuple[str, float]]:
-    for name, group in scenario.nodes.items():
-        node_seconds = group.size * scenario.duration
-        if scenario.sample_interval:
-            yield "sample_interval", node_seconds / scenario.sample_interval
-        if isinstance(group.mobility, Drift):
-            yield f"nodes.{name}.mobility", node_seconds
-        if group.broadcast_interval:
-            yield f"nodes.{name}.broadcast_interval", node_seconds / group.broadcast_interval
-        elif group.is_server and scenario.radio and scenario.radio.broadcast_interval:
-            yield "radio.broadcast_interval", node_seconds / scenario.radio.broadcast_interval
-        if group.background and group.cpu:
-            load_hz = group.background.utilization * group.cores * group.cpu.expectation()
-            yield f"nodes.{name}.background", node_seconds * load_hz / group.background.cycles.expectation()

@@ -39,14 +39,14 @@ def find(name: str | PathLike[str]) -> Path:
 def load(path: Path, overrides: Mapping[str, Any]) -> Scenario:
     with naming(path):
         try:
-            return parse(with_overrides(_read(path), overrides))
+            return parse(with_overrides(_read(path), overrides), path.parent)
         except RecursionError:
             raise InputError("its lists or tables are nested too deeply.") from None
 
 
-def parse(document: Document) -> Scenario:
+def parse(document: Document, folder: Path = Path()) -> Scenario:
     try:
-        scenario = Scenario.model_validate(document)
+        scenario = Scenario.model_validate(document, context=folder)
     except ValidationError as invalid:
         # Only the first fault at a key is news: a bad entry also makes its list too short.
         problems: dict[str, SettingError] = {}

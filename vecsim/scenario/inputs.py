@@ -1,9 +1,10 @@
 """The outside data that a scenario names, read once for all its runs."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
-from vecsim.scenario.checks import expected_tasks
+from vecsim.scenario.geography import Geography, load_geography
+from vecsim.scenario.limits import check_size
 from vecsim.scenario.settings import Scenario
 
 
@@ -11,11 +12,20 @@ from vecsim.scenario.settings import Scenario
 class Inputs:
     """It pickles whole, so that a worker needs none of the data files."""
 
+    geography: Geography
+    members: dict[str, int]  # of each group; for traffic, about
     tasks_per_run: float  # about
-    data_files: list[Path] = field(default_factory=list)  # all that it was read from
-    code_files: list[Path] = field(default_factory=list)  # plug-ins other than policies, loaded by each run
-    notes: list[str] = field(default_factory=list)  # what the user should hear, such as dropped samples
+    data_files: list[Path]  # all that it was read from
+    code_files: list[Path]  # plug-ins other than policies, loaded by each run
+    notes: list[str]  # what the user should hear, such as dropped samples
 
 
 def load_inputs(scenario: Scenario) -> Inputs:
-    return Inputs(sum(expected_tasks(scenario).values()))
+    geography = load_geography(scenario)
+    notes = list(geography.notes)
+    for name, traffic in {id(each): (name, each) for name, each in geography.traffic.items()}.values():
+        if scenario.duration > 1.05 * traffic.duration_s + 1:
+            notes.append(
+                f"The traffic of '{name}' ends at {traffic.duration_s:g} s. Its vehicles then stand still."
+            )
+    return Inputs(geography, *check_size(scenario, geography), geography.files, [], notes)

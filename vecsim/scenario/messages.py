@@ -10,7 +10,10 @@ _TAGGED = {
     "mobility",
     "path_loss",
     "fading",
-}  # pydantic adds the model's name to the location after these keys
+    "roads",
+    "position",
+    "along",
+}  # pydantic adds the form after these
 _EXAMPLES = {
     "duration": 'duration = "100 s"',
     "tasks": "a [tasks.NAME] table",
@@ -30,6 +33,9 @@ _EXAMPLES = {
     "path_loss": 'path_loss = { model = "power-law", gain = "-17.8 dB", exponent = 2 }',
     "fading": 'fading = { model = "rician", k_factor = "6 dB" }',
     "price": "price = { per_mbit = 0.8, per_ghz = 30 }",
+    "outages": 'outages = { during = [["10 s", "20 s"]] }',
+    "cpu_changes": 'cpu_changes = [["100 s", 0.5]]',
+    "roads": '[roads] with model = "grid", "highway", "ring" or "file"',
     "background": "background = { utilization = 0.3, cycles = 6e8 }",
 }
 _EXPECTED = {
@@ -44,12 +50,12 @@ _EXPECTED = {
 
 
 def explain(error: ErrorDetails) -> SettingError:
-    location = error["loc"]
-    path = [
-        key
-        for before, key in zip((None, *location), location, strict=False)
-        if isinstance(key, str) and key != "[key]" and before not in _TAGGED
-    ]
+    path, keys = [], iter(error["loc"])
+    for key in keys:
+        if isinstance(key, str) and key != "[key]":
+            path.append(key)
+            if key in _TAGGED and not (len(path) == 2 and path[0] in ("nodes", "tasks", "backhaul")):
+                next(keys, None)
     cause = error.get("ctx", {}).get("error")
     if isinstance(cause, SettingError):
         return SettingError(".".join([*path, str(cause.key)]), cause.problem)

@@ -12,7 +12,7 @@ from vecsim.scenario.paths import Typed
 Document = dict[str, Any]
 
 # Tables of independent settings. Any other table, such as a distribution, is one value.
-_NAMED_SECTIONS = {"tasks", "kinds", "nodes", "policy"}
+_NAMED_SECTIONS = {"tasks", "kinds", "nodes", "policy", "backhaul"}
 _SECTIONS = {"cost", "radio", "background", "price"}
 
 

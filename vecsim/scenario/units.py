@@ -34,6 +34,8 @@ SPEED = Dimension("a speed", ("m/s",), '"50 km/h"')
 DATA = Dimension("a data size", ("bit",), '"0.6 Mbit"')
 RATE = Dimension("a data rate", ("bit/s",), '"100 Mbit/s"')
 BANDWIDTH = Dimension("a frequency", ("Hz",), '"10 MHz"')
+FREQUENCY = Dimension("a frequency", ("Hz",), '"5.9 GHz"')
+POWER_DENSITY = Dimension("a power density", ("W/Hz",), '"-174 dBm/Hz"')
 CPU = Dimension("a CPU speed", ("Hz", "cycle/s"), '"2 GHz"')
 POWER = Dimension("a power", ("W",), '"0.1 W" or "20 dBm"')
 RATIO = Dimension("a power ratio", ("linear",), '"-17.8 dB"')
@@ -48,8 +50,9 @@ def read_quantity(raw: object, dimension: Dimension) -> float:
     number, unit = _split(raw, dimension)
     if not unit and "" not in dimension.units and not number.is_infinite():
         raise ValueError(f"{raw!r} has no unit. Write {dimension.name} such as {dimension.example}.")
-    if unit in _DECIBELS:
-        number, unit = 10 ** (number / 10).max(-999).min(999), _DECIBELS[unit]
+    top, per, bottom = unit.partition("/")
+    if top in _DECIBELS:
+        number, unit = 10 ** (number / 10).max(-999).min(999), _DECIBELS[top] + per + bottom
     scale = _scale(unit, dimension) if unit else Decimal(1)
     if scale is None:
         raise ValueError(f"{raw!r} is not {dimension.name}. Write one such as {dimension.example}.")

@@ -12,7 +12,17 @@ from vecsim.scenario.settings import Scenario
 Tables = dict[str, Any]  # Arrow tables by name
 Rows = NDArray[np.void]
 
-REASONS = (None, "no_server", "server_left", "out_of_range", "vehicle_left", "declined", "cancelled")
+REASONS = (
+    None,
+    "no_server",
+    "server_left",
+    "out_of_range",
+    "vehicle_left",
+    "declined",
+    "cancelled",
+    "rejected",
+    "outage",
+)
 REASON_CODES = {reason: code for code, reason in enumerate(REASONS)}
 LATE_AFTER_S = 1e-9  # past a deadline or a departure, so that rounding alone makes no task late or lost
 ROUND_DOWN = 1 - 1e-14  # keeps a time that is a multiple of an interval from being rounded past it
@@ -26,15 +36,15 @@ def _layout(integers: str, floats: str) -> tuple[Struct, np.dtype[np.void]]:
 
 
 TASK_ROW, _TASK = _layout(
-    "task source server reason parts best",
+    "task source server via back_via reason parts best",
     f"created_s input_bits output_bits cycles deadline_s budget {_STAGES} energy_j payment cost regret",
 )
 PART_ROW, _PART = _layout(
-    "task part attempt source server reason",
+    "task part attempt source server via back_via reason",
     f"share input_bits cycles {_STAGES} reserved_hz energy_j payment",
 )
 STATE_ROW, _STATE = _layout(
-    "node present", "time_s x_m y_m queue_length queued_cycles busy_s energy_backlog_j"
+    "node present queue_length", "time_s x_m y_m queued_cycles busy_share energy_backlog_j"
 )
 
 
@@ -44,6 +54,7 @@ _ARROW_TYPES = {str: pa.string(), bool: pa.bool_(), int: pa.int64(), float: pa.f
 
 class NodeRow(NamedTuple):
     node: str
+    group: str
     kind: str
     serves: bool
     cpu_hz: float
@@ -69,7 +80,7 @@ class Recorder:
         self.tasks: list[bytes] = []
         self.parts: list[bytes] = []
         self.states: list[bytes] = []
-        self.presence: list[tuple[float, int, bool]] = []
+        self.presence: list[tuple[float, int, str]] = []
         self.log: list[tuple[str | None, float, str, float, float]] = []
         self._task_chunks: list[Any] = []
         self._ahead: Rows = np.empty(0, _TASK)  # ended, but after a task that has not
@@ -140,37 +151,31 @@ class Recorder:
         )
 
     def _state_table(self, rows: Rows) -> Any:
-        by_sample = rows.reshape(-1, len(self.node_names))
-        busy_share = np.zeros(by_sample.shape)
-        busy_share[1:] = np.diff(by_sample["busy_s"], axis=0) / np.diff(by_sample["time_s"], axis=0)
         return self._table(
             {
                 "time_s": rows["time_s"],
                 "node": _lookup(self.node_names, rows["node"]),
                 "present": rows["present"].astype(bool),
                 **_columns(rows, "x_m y_m"),
-                "queue_length": rows["queue_length"].astype(np.int64),
-                "queued_cycles": rows["queued_cycles"],
-                "busy_share": busy_share.ravel().clip(0, 1),
+                **_columns(rows, "queue_length queued_cycles"),
+                "busy_share": rows["busy_share"].clip(0, 1),
                 "energy_backlog_j": rows["energy_backlog_j"],
             }
         )
 
     def _presence_table(self) -> Any:
-        rows = np.array(self.presence, [("time_s", "d"), ("node", "q"), ("present", "q")])
-        return self._table(
-            {
-                "time_s": rows["time_s"],
-                "event": _lookup(["leave", "enter"], rows["present"]),
-                "node": _lookup(self.node_names, rows["node"]),
-            }
-        )
+        rows = [(time_s, event, self.node_names[node]) for time_s, node, event in self.presence]
+        return self._table(_transpose(rows, {"time_s": float, "event": str, "node": str}))
 
     def _ends(self, rows: Rows) -> dict[str, Any]:
         return {
             "vehicle": _lookup([vehicle for vehicle, _ in self.sources], rows["source"]),
             "server": _lookup(self.node_names, rows["server"]),
             "server_kind": _lookup(self.node_kinds, rows["server"]),
+            **{
+                end: _lookup(self.node_names, np.where(rows[end] == rows["server"], -1, rows[end]))
+                for end in ("via", "back_via")
+            },
         }
 
     def _table(self, columns: dict[str, Any]) -> Any:

@@ -65,11 +65,14 @@ class Agent:
             chosen, cpu_hz = orders[0][0], orders[0][1].cpu_hz
         else:
             return
-        costs = {view._link: view._link.estimate(job, now).cost for view in views}
-        own_cost = chosen.estimate(job, now, cpu_hz).cost if cpu_hz else costs[chosen]
-        best = min(costs, key=costs.__getitem__)
-        regret = own_cost - costs[best]
-        job.regret = regret if regret > _TIE * abs(own_cost) else 0.0
+        best, least, own_cost = chosen, inf, inf
+        for view in views:
+            cost = (link := view._link).estimate(job, now)[3]
+            if cost < least:
+                best, least = link, cost
+            if link is chosen:
+                own_cost = link.estimate(job, now, cpu_hz)[3] if cpu_hz else cost
+        job.regret = own_cost - least if own_cost - least > _TIE * abs(own_cost) else 0.0
         job.best = (best if job.regret else chosen).server.index
 
     def place(self, job: Job, views: list[View], decision: object, now: float) -> None:
@@ -84,12 +87,12 @@ class Agent:
                 Attempt(job, link, order, now)
 
     def teach(self, attempt: Attempt, cost: float) -> None:
-        server, job = attempt.link.server, attempt.job
+        link, job = attempt.chosen, attempt.job
         latency_s = attempt.ended_s - attempt.decided_s
         outcome = Outcome(
             job.task,
-            server.name,
-            server.kind,
+            link.name,
+            link.server.kind,
             attempt.share,
             latency_s,
             attempt.wait_s,

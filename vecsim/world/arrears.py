@@ -1,7 +1,7 @@
 """The work that a vehicle has lost, as if it still had to compute it."""
 
 from vecsim.formulas import compute_time
-from vecsim.world.schedulers import Scheduler
+from vecsim.world.cpu.base import Cpu
 
 
 class Arrears:
@@ -10,7 +10,7 @@ class Arrears:
     Without it, an overloaded vehicle could drop every task and be charged for an empty queue each time.
     """
 
-    def __init__(self, cpu: Scheduler) -> None:
+    def __init__(self, cpu: Cpu) -> None:
         self._cpu = cpu
         self._cleared_at_idle_s = 0.0
 

@@ -5,13 +5,15 @@ from __future__ import annotations
 from math import isnan, nan
 from typing import TYPE_CHECKING, Any
 
-from vecsim.formulas import transfer_time
-from vecsim.world.clock import WORK
-from vecsim.world.schedulers import Work
+from vecsim.policy.types import Task
+from vecsim.world.clock import RETRY, WORK, Callbacks
+from vecsim.world.cpu.base import Work
 
 if TYPE_CHECKING:
+    from vecsim.world.backhaul import Wire
     from vecsim.world.job import Job
     from vecsim.world.link import Link
+    from vecsim.world.node import Node
     from vecsim.world.orders import Order
 
 
@@ -19,27 +21,15 @@ class Attempt(Work):
     """Its timestamps are NaN until it gets that far, so they also tell which stage it is in."""
 
     __slots__ = (
-        "computed_s",
-        "decided_s",
-        "ended_s",
-        "energy_j",
-        "input_bits",
-        "job",
-        "link",
-        "order",
-        "output_bits",
-        "payment",
-        "queued_s",
-        "reason",
-        "returned_s",
-        "sent_s",
-        "share",
-    )
+        "at", "chosen", "computed_s", "decided_s", "ended_s", "energy_j", "input_bits", "job", "link",
+        "order", "output_bits", "payment", "queued_s", "reason", "returned_s", "sent_s", "share", "wire",
+    )  # fmt: skip
 
     def __init__(self, job: Job, link: Link, order: Order, now: float) -> None:
         """Starts the attempt."""
         task = job.task
-        self.job, self.link, self.order = job, link, order
+        self.job, self.order = job, order
+        self.chosen = self.link = link  # a handover changes `link`, but never its server
         share, self.cpu_hz, self.payment, _ = order
         self.share = share
         if self.cpu_hz:
@@ -50,66 +40,139 @@ class Attempt(Work):
         self.callbacks = _NOTHING
         self.decided_s = now
         self.sent_s = self.queued_s = self.started_s = self.computed_s = self.returned_s = self.ended_s = nan
+        self.at: Node = link.station  # where its data is, or is heading
+        self.wire: Wire | None = None
         self.reason: str | None = None
         self.energy_j = 0.0
-        if link.server.uses_energy:
+        if link.uses_energy:
             self.energy_j = link.energy_j(job, self.cycles, self.input_bits)
             link.server.meter.charge(self.energy_j, now)
         job.attempts.append(self)
-        link.parts[self] = None
         if link.local:
+            self.due_s = now
             self.sent(now)
             return
+        for register in link.registers:
+            register[self] = None
         if link.fragile:
             link.watch(now)
         link.vehicle.transmitter.send(self, now)
 
+    @property
+    def task(self) -> Task:
+        return self.job.task
+
     def sent(self, now: float) -> None:
         self.sent_s = now
         link = self.link
-        if link.one_way_s:
-            link.world.clock.set(self, now + link.one_way_s, WORK, _ON_ARRIVAL)
+        if link.one_way_s or self.at is not link.server:
+            self._go_to_server()
+        elif link.server.queue_limit:
+            self._arrive()
         else:
             self.queued_s = now
             link.server.cpu.submit(self, now)
 
+    def _go_to_server(self) -> None:
+        link, self.wire = self.link, None
+        if self.at is not link.server:
+            self._hop(link.server, self.input_bits, _ON_THE_WAY_THERE)
+        elif link.one_way_s:
+            link.world.clock.set(self, self.due_s + link.one_way_s, WORK, _ON_ARRIVAL)
+        else:
+            self._arrive()
+
     def _arrive(self) -> None:
-        self.queued_s = self.due_s
-        self.link.server.cpu.submit(self, self.due_s)
+        server = self.link.server
+        if server.queue_limit and len(server.cpu) >= server.queue_limit:
+            # As an event of its own, since the other parts of a split may not have started yet.
+            server.world.clock.set(self, self.due_s, WORK, _ON_REJECTION)
+        else:
+            self.queued_s = self.due_s
+            server.cpu.submit(self, self.due_s)
+
+    def _rejected(self) -> None:
+        self.link.world.ledger.lose([self], "rejected", self.due_s)
 
     def computed(self, now: float) -> None:
         self.computed_s = now
         link = self.link
         if link.one_way_s:
-            link.world.clock.set(self, now + link.one_way_s, WORK, _ON_RETURN)
+            link.world.clock.set(self, now + link.one_way_s, WORK, _ON_THE_WAY_BACK)
+        elif link.follows or (self.output_bits and not link.local):
+            self._go_to_vehicle()
         else:
-            self._download()
+            self.returned_s = now
+            self._deliver()
 
-    def _download(self) -> None:
-        now = self.returned_s = self.due_s
-        link = self.link
-        if self.output_bits and not link.local:
-            duration_s = transfer_time(self.output_bits, link.downlink_bps(self.job, now))
-            link.world.clock.set(self, now + duration_s, WORK, _ON_DELIVERY)
+    def _go_to_vehicle(self) -> None:
+        now, link, self.wire = self.due_s, self.link, None
+        if link.follows:
+            if not (onward := self.job.source.agent.reach.way_back(link, self.at, now)):
+                link.world.ledger.lose([self], "out_of_range", now)
+                return
+            if onward is not link:
+                self._hand_over(link := onward)
+            if self.at is not link.station:
+                self._hop(link.station, self.output_bits, _ON_THE_WAY_BACK)
+                return
+            if link.fragile:
+                link.watch(now)
+        self.returned_s = now
+        if self.output_bits:
+            link.band.start(self, False, now, _ON_DELIVERY)
         else:
             self._deliver()
 
+    def _hop(self, target: Node, bits: float, then: Callbacks) -> None:
+        world = self.link.world
+        if world.backhaul and (path := world.backhaul.path(self.at, target)):
+            self.wire = wire = path[0]
+            self.at = wire.far
+            world.clock.set(self, wire.carry(bits, self.due_s), WORK, then)
+        else:
+            world.ledger.lose([self], "outage", self.due_s)
+
+    def _hand_over(self, link: Link) -> None:
+        self._unregister()
+        self.link = link
+        for register in link.registers:
+            register[self] = None
+
     def _deliver(self) -> None:
         self.ended_s = self.due_s
-        del self.link.parts[self]
-        self.link.world.ledger.delivered(self)
+        link = self.link
+        for register in link.registers:
+            del register[self]
+        link.world.ledger.delivered(self)
+
+    def _unregister(self) -> None:
+        for register in self.link.registers:
+            del register[self]
 
     @property
     def ended(self) -> bool:
         return not isnan(self.ended_s)
 
+    @property
+    def downloading(self) -> bool:
+        return not isnan(self.returned_s)
+
+    @property
+    def needs_radio(self) -> bool:
+        """Whether it is lost if its link breaks now. On the backhaul, a result can find another station."""
+        return not self.link.follows or isnan(self.sent_s)
+
+    def needs(self, node: Node) -> bool:
+        """Whether it is lost if this node goes now."""
+        link = self.link
+        return node is link.vehicle or node is self.at or (node is link.server and isnan(self.computed_s))
+
     def ends_by(self, time_s: float) -> bool:
         """Whether it is in its last stage, and that is due by then."""
-        if not self.callbacks or self.due_s > time_s or isnan(self.started_s):
+        if not self.callbacks or isnan(self.started_s) or self.due_s > time_s or self.link.follows:
             return False
-        if self.output_bits:
-            return not isnan(self.returned_s)
-        return not (self.link.one_way_s and isnan(self.computed_s))
+        return self.downloading if self.output_bits else not (self.link.one_way_s and isnan(self.computed_s))
 
     @property
     def wait_s(self) -> float:
@@ -118,6 +181,12 @@ class Attempt(Work):
             return 0.0
         return (self.ended_s if isnan(self.started_s) else self.started_s) - self.queued_s
 
+    def reroute(self, now: float) -> None:
+        """Gives up a download, and sends the whole result on to where the vehicle is now."""
+        self.link.band.cancel(self, self.returned_s, now)
+        self.returned_s = nan
+        self.link.world.clock.set(self, now, RETRY, _ON_THE_WAY_BACK)
+
     def stop(self, reason: str, now: float) -> None:
         """Frees whatever it holds. Only the energy of the bits sent and the cycles run stays spent."""
         link, bits, cycles = self.link, self.input_bits, 0.0
@@ -125,19 +194,22 @@ class Attempt(Work):
             bits = link.vehicle.transmitter.cancel(self, now)
         elif not isnan(self.computed_s):
             cycles = self.cycles
+            if self.downloading:
+                link.band.cancel(self, self.returned_s, now)
         elif not isnan(self.queued_s):
             cycles = link.server.cpu.cancel(self, now)
-        if self.cpu_hz:
-            link.server.cpu.release(self)
+        link.server.cpu.release(self)
         self.silence()
         self.payment = 0.0  # a server is paid only for a result
-        spent_j = link.energy_j(self.job, cycles, bits)
+        spent_j = self.chosen.energy_j(self.job, cycles, bits)
         link.server.meter.charge(spent_j - self.energy_j, now)
         self.energy_j, self.reason, self.ended_s = spent_j, reason, now
-        del link.parts[self]
+        self._unregister()
 
 
 _NOTHING: list[Any] = []
+_ON_THE_WAY_THERE = [Attempt._go_to_server]
 _ON_ARRIVAL = [Attempt._arrive]
-_ON_RETURN = [Attempt._download]
+_ON_REJECTION = [Attempt._rejected]
+_ON_THE_WAY_BACK = [Attempt._go_to_vehicle]
 _ON_DELIVERY = [Attempt._deliver]

@@ -1,69 +1,89 @@
-"""The radio channel: the rate over a distance, and how far a link reaches."""
+"""The radio channel of one group of stations: its rate for a signal, and how far it reaches."""
 
+from collections.abc import Callable
+from functools import partial
 from math import inf
 
 from vecsim import formulas
-from vecsim.scenario.settings import PowerLaw, Radio
+from vecsim.formulas import shannon_rate
+from vecsim.formulas.propagation import FARTHEST_M
+from vecsim.scenario.nodes import NodeGroup
+from vecsim.scenario.radio import PowerLaw, Radio, ThreeGpp
 
-_FARTHEST_M = 1e9
+_BEYOND_ANY_M = 1e9
 _LEAST_SNR = 1.0  # 0 dB
 
 
-class FixedRate:
-    depends_on_distance = False
-    k_factor = None  # of its fading
+class Channel:
+    """A fixed rate, whatever the signal."""
+
+    varies = False  # with distance
+    shadowed = False  # its gain comes from the survey of each second, not from the distance alone
+    k_factor: float | None = None  # of its fading
+    mean_fade = 1.0
+    least_signal_w = 0.0
 
     def __init__(self, rate_bps: float) -> None:
         self._rate_bps = rate_bps
+        self.gain: Callable[[float], float] = _no_loss  # over a distance
 
-    def rate_bps(self, power_w: float, distance_m: float, fade: float = 1.0) -> float:
+    def rate_bps(self, signal_w: float, interference_w: float = 0.0) -> float:
         return self._rate_bps
 
     def reach_m(self, power_w: float) -> float:
+        """The greatest distance at which a link can be usable, or -inf if it never is."""
         return inf
 
 
-class Shannon:
-    def __init__(self, radio: Radio) -> None:
-        assert radio.bandwidth is not None
-        assert radio.noise is not None
-        self._bandwidth_hz, self._noise_w = radio.bandwidth, radio.noise
-        loss = radio.path_loss
-        self._gain_at_1m = loss.gain if isinstance(loss, PowerLaw) else 1.0
-        self._exponent = loss.exponent if isinstance(loss, PowerLaw) else 0.0
-        self._gain_at_1m *= radio.fading.mean_gain if radio.fading else 1.0
-        self.k_factor = getattr(radio.fading, "k_factor", 0.0) if radio.fading else None
-        self.depends_on_distance = isinstance(loss, PowerLaw)
-        self._least_bps = max(
-            radio.min_rate, formulas.shannon_rate(radio.bandwidth, radio.min_snr or _LEAST_SNR)
+class Shannon(Channel):
+    def __init__(self, radio: Radio, bandwidth_hz: float) -> None:
+        assert radio.bandwidth
+        self._bandwidth_hz = bandwidth_hz
+        density = radio.noise_density or (radio.noise or 0.0) / radio.bandwidth
+        self._noise_w = (
+            radio.noise if radio.noise and bandwidth_hz == radio.bandwidth else density * bandwidth_hz
         )
+        if radio.fading:
+            self.k_factor, self.mean_fade = getattr(radio.fading, "k_factor", 0.0), radio.fading.mean_gain
+        least_snr = max(radio.min_snr or _LEAST_SNR, formulas.least_snr(radio.min_rate, bandwidth_hz))
+        self.least_signal_w = least_snr * self._noise_w / self.mean_fade
+        self.shadowed = isinstance(radio.path_loss, ThreeGpp)
+        self.varies = radio.path_loss is not None and radio.path_loss.model != "none"
+        self.gain = _law(radio)
         self._reaches: dict[float, float] = {}
 
-    def rate_bps(self, power_w: float, distance_m: float, fade: float = 1.0) -> float:
-        gain = formulas.power_law_gain(distance_m, self._gain_at_1m, self._exponent)
-        return formulas.shannon_rate(self._bandwidth_hz, formulas.snr(power_w, gain * fade, self._noise_w))
+    def rate_bps(self, signal_w: float, interference_w: float = 0.0) -> float:
+        return shannon_rate(self._bandwidth_hz, signal_w / (self._noise_w + interference_w))
 
     def reach_m(self, power_w: float) -> float:
-        """The greatest distance at which the link is usable, or -inf if it never is."""
         if power_w not in self._reaches:
-            self._reaches[power_w] = self._bisect_reach(power_w)
+            self._reaches[power_w] = (
+                FARTHEST_M if self.shadowed else self._bisect_reach(self.least_signal_w / power_w)
+            )
         return self._reaches[power_w]
 
-    def _bisect_reach(self, power_w: float) -> float:
-        near, far = 0.0, _FARTHEST_M
-        if self.rate_bps(power_w, near) < self._least_bps:
+    def _bisect_reach(self, least_gain: float) -> float:
+        near, far = 0.0, _BEYOND_ANY_M
+        if self.gain(near) < least_gain:
             return -inf
-        if self.rate_bps(power_w, far) >= self._least_bps:
+        if self.gain(far) >= least_gain:
             return inf
         while near < (middle := (near + far) / 2) < far:
-            near, far = (middle, far) if self.rate_bps(power_w, middle) >= self._least_bps else (near, middle)
+            near, far = (middle, far) if self.gain(middle) >= least_gain else (near, middle)
         return near
 
 
-Channel = FixedRate | Shannon
+def build_channel(radio: Radio | None, group: NodeGroup) -> Channel:
+    if radio is None or radio.bandwidth is None or group.rate:
+        return Channel(group.rate or (radio and radio.rate) or inf)
+    return Shannon(radio, group.bandwidth or radio.bandwidth)
 
 
-def build_channel(radio: Radio | None) -> Channel:
-    if radio is None:
-        return FixedRate(inf)
-    return Shannon(radio) if radio.rate is None else FixedRate(radio.rate)
+def _no_loss(distance_m: float) -> float:
+    return 1.0
+
+
+def _law(radio: Radio) -> Callable[[float], float]:
+    if isinstance(loss := radio.path_loss, PowerLaw):
+        return partial(formulas.power_law_gain, gain_at_1m=loss.gain, exponent=loss.exponent)
+    return _no_loss

@@ -35,17 +35,22 @@ class Ledger:
         if not whole.open:
             self._close(whole, attempt)
 
-    def lose(self, attempts: list[Attempt], now: float) -> None:
-        """Ends attempts whose link is gone, and has their work placed again where that is possible."""
+    def cut_off(self, attempts: list[Attempt], reason: str, now: float) -> None:
+        """Deals with attempts whose radio link has broken."""
+        for attempt in attempts:
+            if not attempt.needs_radio and attempt.downloading:
+                attempt.reroute(now)
+        self.lose([attempt for attempt in attempts if attempt.needs_radio], reason, now)
+
+    def lose(self, attempts: list[Attempt], reason: str, now: float) -> None:
+        """Ends attempts, and has their work placed again where that is possible."""
         attempts = [attempt for attempt in attempts if not attempt.ends_by(now + LATE_AFTER_S)]
         for attempt in _last_first(attempts):
-            link = attempt.link
-            gone = "server_left" if not link.server.present else "out_of_range"
-            attempt.stop(gone if link.vehicle.present else "vehicle_left", now)
+            attempt.stop(reason if attempt.link.vehicle.present else "vehicle_left", now)
         for attempt in sorted(attempts, key=lambda each: each.job.task.id):
             retry = Retry(attempt, now)
             if retry.source.agent.learns:
-                self._teach(attempt, self._penalty(retry, now))
+                self._teach(attempt, self.penalty(retry, now))
             if not retry.whole.open:
                 continue
             if attempt.reason == "vehicle_left" or len(retry.avoid) > self._world.scenario.retries:
@@ -67,16 +72,25 @@ class Ledger:
         for attempt in _last_first(running):
             attempt.stop("cancelled", now)
         for attempt in running if job.source.agent.learns else ():
-            self._teach(attempt, self._penalty(Retry(attempt, now), now))
+            self._teach(attempt, self.penalty(Retry(attempt, now), now))
         energy_j, payment = self._record_parts(whole)
-        cost = self._cost(task, now - task.created_s, energy_j, payment) + self._penalty(whole, now)
+        cost = self._cost(task, now - task.created_s, energy_j, payment) + self.penalty(whole, now)
         if job.source.vehicle.cpu_hz:
             job.source.agent.arrears.add(task.cycles, now)
         server = job.avoid[-1].link.server.index if job.avoid else -1
         decided_s = now if reason == "declined" else nan
         self._rows.append(
             _pack_task(
-                *(task.id, job.source.index, server, REASON_CODES[reason], len(whole.attempts), whole.best),
+                *(
+                    task.id,
+                    job.source.index,
+                    server,
+                    -1,
+                    -1,
+                    REASON_CODES[reason],
+                    len(whole.attempts),
+                    whole.best,
+                ),
                 *(
                     task.created_s,
                     task.input_bits,
@@ -101,6 +115,8 @@ class Ledger:
             task.id,
             job.source.index,
             last.link.server.index,
+            last.chosen.station.index,
+            last.link.station.index,
             0,
             len(attempts),
             job.best,
@@ -134,6 +150,7 @@ class Ledger:
         for number, each in enumerate(job.attempts):
             row = PART_ROW.pack(
                 *(job.task.id, number, each.job.task.attempt, job.source.index, each.link.server.index),
+                *(each.chosen.station.index, each.link.station.index),
                 *(REASON_CODES[each.reason], each.job.share * each.share, each.input_bits, each.cycles),
                 *(each.job.ready_s, each.decided_s, each.sent_s, each.queued_s, each.started_s),
                 *(each.computed_s, each.returned_s, each.ended_s, each.cpu_hz, each.energy_j, each.payment),
@@ -147,15 +164,16 @@ class Ledger:
         cost = self._cost(job.task, attempt.ended_s - attempt.decided_s, attempt.energy_j, attempt.payment)
         job.source.agent.teach(attempt, cost + penalty)
 
-    def _penalty(self, job: Job, now: float) -> float:
+    def penalty(self, job: Job, now: float) -> float:
+        """What losing the job now would cost, on top of its cost so far."""
         failure, own = self._world.scenario.cost.failure, job.source.agent.reach.own
         if failure is not None:
             return failure
         if own is None:
             raise SettingError("cost.failure", NEEDS_FAILURE_COST.format(job.task.vehicle))
-        local = own.estimate(job, now)
-        latency_s = local.latency_s + job.source.agent.arrears.wait_s(now)
-        return formulas.loss_penalty(self._cost(job.task, latency_s, local.energy_j, 0.0))
+        latency_s, energy_j, _, _ = own.estimate(job, now)
+        latency_s += job.source.agent.arrears.wait_s(now)
+        return formulas.loss_penalty(self._cost(job.task, latency_s, energy_j, 0.0))
 
     def _resubmit(self, retry: Retry, alarm: Alarm) -> None:
         retry.source.agent.submit(retry, alarm.due_s)

@@ -5,73 +5,119 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from math import cos, hypot, inf, sin, sqrt, tau
 
-Leg = tuple[float, float, float, float, float]  # x, y, their speeds, and the time until which those hold
+Leg = tuple[float, float, float, float, float, float]  # start, end, x and y at the start, and their speeds
 Disc = tuple[float, float, float]  # x, y, radius
 
 EDGE_M = 1e-9  # within this of the edge of a range, the direction of travel decides who is inside
 
 
 class Track(ABC):
-    bounds: Disc = (0.0, 0.0, inf)  # a disc that the node never leaves
+    def __init__(self, bounds: Disc = (0.0, 0.0, inf)) -> None:
+        self.bounds = bounds  # a disc that the node never leaves
+        self._latest: Leg = (inf, inf, 0.0, 0.0, 0.0, 0.0)
 
     @abstractmethod
+    def find_leg(self, time_s: float) -> Leg:
+        """The leg that holds this time. It must be the same for every time in it."""
+
     def leg(self, time_s: float) -> Leg:
-        """The position at this time, and how it goes on."""
+        if not self._latest[0] <= time_s < self._latest[1]:
+            self._latest = self.find_leg(time_s)
+        return self._latest
+
+    def position(self, time_s: float) -> tuple[float, float]:
+        start, end, x, y, vx, vy = self._latest
+        if not start <= time_s < end:
+            start, end, x, y, vx, vy = self._latest = self.find_leg(time_s)
+        time_s -= start
+        return x + vx * time_s, y + vy * time_s
+
+    def travel_m(self, start_s: float, end_s: float) -> float:
+        metres = 0.0
+        while start_s < end_s:
+            _, until, _, _, vx, vy = self.leg(start_s)
+            metres += hypot(vx, vy) * (min(until, end_s) - start_s)
+            start_s = until
+        return metres
 
 
 class Line(Track):
     """Constant velocity, which may be zero, from a position at time 0."""
 
     def __init__(self, x: float, y: float, vx: float = 0.0, vy: float = 0.0) -> None:
-        self._x, self._y, self._vx, self._vy = x, y, vx, vy
-        self.bounds = (x, y, inf if vx or vy else 0.0)
+        super().__init__((x, y, inf if vx or vy else 0.0))
+        self._only: Leg = (0.0, inf, x, y, vx, vy)
 
-    def leg(self, time_s: float) -> Leg:
-        return self._x + self._vx * time_s, self._y + self._vy * time_s, self._vx, self._vy, inf
+    def find_leg(self, time_s: float) -> Leg:
+        return self._only
 
 
 class Waypoints(Track):
     """Straight from each timed point to the next, and at rest before the first and after the last."""
 
     def __init__(self, times: Sequence[float], xs: Sequence[float], ys: Sequence[float]) -> None:
+        super().__init__()
         self._times, self._xs, self._ys = times, xs, ys
 
-    def leg(self, time_s: float) -> Leg:
+    def find_leg(self, time_s: float) -> Leg:
         times, xs, ys = self._times, self._xs, self._ys
         ahead = bisect_right(times, time_s)
         if ahead == 0:
-            return xs[0], ys[0], 0.0, 0.0, times[0]
+            return 0.0, times[0], xs[0], ys[0], 0.0, 0.0
+        start, x, y = times[ahead - 1], xs[ahead - 1], ys[ahead - 1]
         if ahead == len(times):
-            return xs[-1], ys[-1], 0.0, 0.0, inf
-        behind = ahead - 1
-        span, since = times[ahead] - times[behind], time_s - times[behind]
-        vx, vy = (xs[ahead] - xs[behind]) / span, (ys[ahead] - ys[behind]) / span
-        return xs[behind] + vx * since, ys[behind] + vy * since, vx, vy, times[ahead]
+            return start, inf, x, y, 0.0, 0.0
+        end = times[ahead]
+        return start, end, x, y, (xs[ahead] - x) / (end - start), (ys[ahead] - y) / (end - start)
+
+
+class Route(Waypoints):
+    """Waypoints of (time, x, y) that are taken from a source, which may be endless, as they are needed."""
+
+    def __init__(self, points: Iterator[tuple[float, float, float]]) -> None:
+        self._points = points
+        self._columns: list[list[float]] = [[value] for value in next(points)]
+        super().__init__(*self._columns)
+
+    def find_leg(self, time_s: float) -> Leg:
+        times, xs, ys = self._columns
+        while times[-1] <= time_s and (point := next(self._points, None)):
+            times.append(point[0])
+            xs.append(point[1])
+            ys.append(point[2])
+        return super().find_leg(time_s)
 
 
 class Drift(Track):
     """Keeps one bearing from another node, at a distance that takes a reflected random step each second."""
 
     def __init__(self, anchor: Track, between: tuple[float, float], speed: float, uniforms: Iterator[float]):
+        x, y, radius = anchor.bounds
+        super().__init__((x, y, radius + between[1]))
         self._anchor, self._speed, self._uniforms = anchor, speed, uniforms
         self._low, self._width = between[0], between[1] - between[0]
         bearing = tau * next(uniforms)
         self._east, self._north = cos(bearing), sin(bearing)
         self._distances = [self._low + self._width * next(uniforms)]
-        x, y, radius = anchor.bounds
-        self.bounds = (x, y, radius + between[1])
 
-    def leg(self, time_s: float) -> Leg:
+    def find_leg(self, time_s: float) -> Leg:
         second, distances = int(time_s), self._distances
         while len(distances) < second + 2:
             distances.append(self._step(distances[-1]))
+        since, until, x, y, vx, vy = self._anchor.leg(time_s)
+        start = since if since > second else float(second)
         speed = distances[second + 1] - distances[second]
-        distance = distances[second] + speed * (time_s - second)
-        x, y, vx, vy, until = self._anchor.leg(time_s)
+        distance = distances[second] + speed * (start - second)
         east, north = self._east, self._north
-        if until > second + 1:
-            until = second + 1.0
-        return x + east * distance, y + north * distance, vx + east * speed, vy + north * speed, until
+        x, y = x + vx * (start - since) + east * distance, y + vy * (start - since) + north * distance
+        return (
+            start,
+            until if until < second + 1 else second + 1.0,
+            x,
+            y,
+            vx + east * speed,
+            vy + north * speed,
+        )
 
     def _step(self, distance: float) -> float:
         if not self._width:
@@ -80,25 +126,23 @@ class Drift(Track):
         return self._low + self._width - abs(moved % (2 * self._width) - self._width)
 
 
-def distance(a: Track, b: Track, time_s: float) -> float:
-    here, there = a.leg(time_s), b.leg(time_s)
-    return hypot(here[0] - there[0], here[1] - there[1])
-
-
 def distance_bounds(a: Track, b: Track) -> tuple[float, float]:
     """The least and the greatest distance that there can ever be between two tracks."""
-    apart, slack = hypot(a.bounds[0] - b.bounds[0], a.bounds[1] - b.bounds[1]), a.bounds[2] + b.bounds[2]
-    return max(0.0, apart - slack), apart + slack
+    (ax, ay, a_radius), (bx, by, b_radius) = a.bounds, b.bounds
+    apart, slack = hypot(ax - bx, ay - by), a_radius + b_radius
+    return apart - slack if apart > slack else 0.0, apart + slack
 
 
 def parting(a: Track, b: Track, reach_m: float, time_s: float) -> tuple[float, bool]:
     """For two nodes in reach: until when they surely stay so, and whether they part at that time."""
-    ax, ay, avx, avy, a_until = a.leg(time_s)
-    bx, by, bvx, bvy, b_until = b.leg(time_s)
-    x, y, vx, vy, until = ax - bx, ay - by, avx - bvx, avy - bvy, min(a_until, b_until)
+    a_start, a_end, ax, ay, avx, avy = a.leg(time_s)
+    b_start, b_end, bx, by, bvx, bvy = b.leg(time_s)
+    vx, vy, until = avx - bvx, avy - bvy, a_end if a_end < b_end else b_end
     speed_squared = vx * vx + vy * vy
     if not speed_squared:
         return until, False
+    x = ax + avx * (time_s - a_start) - (bx + bvx * (time_s - b_start))
+    y = ay + avy * (time_s - a_start) - (by + bvy * (time_s - b_start))
     # The later root of |position + velocity · t| = reach.
     along = x * vx + y * vy
     discriminant = along * along - speed_squared * (x * x + y * y - reach_m * reach_m)

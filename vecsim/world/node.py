@@ -1,8 +1,8 @@
-"""A vehicle, CDV, PCRSU, RSU or BS: one SimPy process that enters, works and leaves."""
+"""A vehicle, CDV, PCRSU, RSU, BS or cloud: one SimPy process that enters, works and leaves."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable
 from itertools import count
 from math import inf
 from typing import TYPE_CHECKING
@@ -10,87 +10,160 @@ from typing import TYPE_CHECKING
 from simpy.events import ProcessGenerator
 
 from vecsim.scenario.distributions import Distribution
-from vecsim.scenario.settings import ZERO, NodeGroup, Price
+from vecsim.scenario.nodes import NodeGroup, Price
+from vecsim.scenario.table import ZERO
 from vecsim.world.background import Background
+from vecsim.world.bands import Band
+from vecsim.world.channel import Channel
 from vecsim.world.clock import BROADCAST, ENTER, LEAVE, tick
+from vecsim.world.cpu.base import Cpu
+from vecsim.world.cpu.queues import RANKS, Fifo, Ranked
+from vecsim.world.cpu.reserved import Reserved
+from vecsim.world.cpu.shared import Shared
 from vecsim.world.meter import EnergyMeter
-from vecsim.world.mobility import Track
-from vecsim.world.schedulers import SCHEDULERS
+from vecsim.world.outages import suffer
+from vecsim.world.population import Member
 from vecsim.world.transmitter import Transmitter
 
 if TYPE_CHECKING:
-    from vecsim.world.link import Link
+    from vecsim.world.attempt import Attempt
     from vecsim.world.source import Source
     from vecsim.world.world import World
 
-Stays = Sequence[tuple[float, float]]
+_CPUS: dict[str, type[Fifo | Shared | Reserved]] = {"fifo": Fifo, "shared": Shared, "reserved": Reserved}
 
 
 class Node:
-    def __init__(self, world: World, name: str, group: NodeGroup, member: int, track: Track, stays: Stays):
-        self.world, self.name, self.member = world, name, member
-        self.index = len(world.nodes)
+    """`present` during its stays, `working` if also in no outage, and `online` if its radio works too."""
+
+    band: Band
+
+    def __init__(self, world: World, group_name: str, member: int, who: Member, channel: Channel) -> None:
+        self.world, self.member, self.channel = world, member, channel
+        self.name, self.track, self.stays = who
+        self.span = (who.stays[0][0], who.stays[-1][1]) if who.stays else (inf, inf)
+        self.group_name = group_name
+        self.group = group = world.scenario.nodes[group_name]
+        self.index, self.key = len(world.nodes), world.streams.key(self.name, "link")
         self.kind, self.serves = group.kind, group.is_server
-        self.track, self.stays = track, stays
-        self.present = False
-
-        radio = world.scenario.radio
-        self.range_m = self._drawn(group.range, "range", inf)
-        self.backhaul_s = self._drawn(group.backhaul, "backhaul", 0.0)
-        self.power_w = self._drawn(group.power or (radio.power if radio else None), "power", 0.0)
-        self.fading_key = world.streams.key(name, "fading")
-        self.transmitter = Transmitter(world.clock)
-
-        self.cpu_hz = self._drawn(group.cpu, "cpu", 0.0)
-        self.cpu = SCHEDULERS[group.scheduler](world.clock, self.cpu_hz, group.cores)
-        self.reserved = group.scheduler == "reserved"
-        prices = (self._drawn(getattr(group.price, key, None), key, 0.0) for key in ("per_mbit", "per_ghz"))
-        self.price_per_bit, self.price_per_hz = Price.in_si(*prices)
-        self._background = self._build_background(group)
-
+        self.is_station, self.wired = (
+            world.scenario.is_station(group_name),
+            group_name in world.scenario.wired,
+        )
+        self.present = self.working = self.online = False
+        self._up = self._radio_up = True
+        self.can_drop_out = (
+            group.comes_and_goes or group.link_outages is not None or group.outages is not None
+        )
+        self.sources: list[Source] = []
+        self.attempts: dict[Attempt, None] = {}  # offloaded work that needs this node, in any role
+        self._set_up_radio(group)
+        self._set_up_cpu(group)
         self.meter = EnergyMeter(self._drawn(group.power_budget, "power_budget", inf))
         self.uses_energy = bool(group.energy_per_cycle or group.energy_per_bit)
         self.energy_per_cycle = world.streams.keyed(
-            self._own(group.energy_per_cycle), name, "energy_per_cycle"
+            self._own(group.energy_per_cycle), self.name, "energy_per_cycle"
         )
-        self.energy_per_bit = world.streams.keyed(self._own(group.energy_per_bit), name, "energy_per_bit")
+        self.energy_per_bit = world.streams.keyed(
+            self._own(group.energy_per_bit), self.name, "energy_per_bit"
+        )
 
-        default_interval_s = radio.broadcast_interval if radio and self.serves else 0.0
-        self._interval_s = (
-            default_interval_s if group.broadcast_interval is None else group.broadcast_interval
-        )
+    def _set_up_radio(self, group: NodeGroup) -> None:
+        radio = self.world.scenario.radio
+        self.range_m = self._drawn(group.range, "range", inf)
+        self.height_m = group.height
+        self.backhaul_s = self._drawn(group.backhaul, "backhaul", 0.0)
+        self.power_w = self._drawn(group.power or (radio.power if radio else None), "power", 0.0)
+        self.transmitter = Transmitter()
+        default_s = radio.broadcast_interval if radio and self.serves else 0.0
+        self._interval_s = default_s if group.broadcast_interval is None else group.broadcast_interval
         self.broadcast: tuple[float, float] | None = None  # queued cycles and energy backlog, if periodic
 
-        self.sources: list[Source] = []
-        self.links: dict[Link, None] = {}  # radio links with this node at either end
+    def _set_up_cpu(self, group: NodeGroup) -> None:
+        self.cpu_hz = self._drawn(group.cpu, "cpu", 0.0)  # as rated; `cpu.cpu_hz` is the present speed
+        size = self.world.clock, self.cpu_hz, group.cores
+        scheduler = group.scheduler
+        self.cpu: Cpu = _CPUS[scheduler](*size) if scheduler in _CPUS else Ranked(*size, RANKS[scheduler])
+        self.cpu.steady = not group.cpu_changes
+        self.queue_limit = group.queue_limit or 0
+        self.reserved = scheduler == "reserved"
+        prices = (self._drawn(getattr(group.price, key, None), key, 0.0) for key in ("per_mbit", "per_ghz"))
+        self.price_per_bit, self.price_per_hz = Price.in_si(*prices)
+        load = group.background
+        self._background = Background(self, load.utilization, self._own(load.cycles)) if load else None
+
+    def reach_m(self, vehicle_power_w: float) -> float:
+        """As a station, for a vehicle of that power."""
+        return min(self.range_m, self.channel.reach_m(min(vehicle_power_w, self.power_w)))
 
     def live(self) -> ProcessGenerator:
         clock = self.world.clock
+        self._start_changes()
         for start, end in self.stays:
             yield clock.at(start, ENTER)
             self._enter(start, end)
             if end == inf:
                 return
             yield clock.at(end, LEAVE)
-            self._leave(end)
+            self.present = False
+            self._changed("leave", end)
+        for source in self.sources:
+            source.agent.reach.forget()
+
+    def _start_changes(self) -> None:
+        world, group = self.world, self.group
+        for key, switch in (("outages", self._switch), ("link_outages", self._switch_radio)):
+            if spells := getattr(group, key):
+                world.clock.process(suffer(world, spells, self.member, (self.name, key), switch))
+        if group.cpu_changes:
+            speeds = [
+                (at, self.cpu_hz * self._drawn(by, f"cpu at {at}", 1.0)) for at, by in group.cpu_changes
+            ]
+            world.clock.process(self._follow(speeds, self.cpu.set_speed))
+        if self._background and group.background and group.background.changes:
+            world.clock.process(self._follow(group.background.changes, self._background.set_utilization))
+
+    def _follow(
+        self, timetable: Iterable[tuple[float, float]], apply: Callable[[float, float], None]
+    ) -> ProcessGenerator:
+        for time_s, value in timetable:
+            yield self.world.clock.at(time_s, ENTER)
+            apply(value, time_s)
 
     def _enter(self, now: float, until: float) -> None:
         self.present = True
-        self.world.note_presence(self, now)
-        if self._background:
-            self._background.start(now)
+        self._changed("enter", now)
         if self._interval_s:
             self.world.clock.process(self._broadcast(now, until))
         for source in self.sources:
             source.start(now, until)
 
-    def _leave(self, now: float) -> None:
-        self.present = False
-        self.world.note_presence(self, now)
-        parts = [part for link in self.links for part in link.parts]
-        self.world.ledger.lose(parts, now)
-        if self._background:
-            self._background.stop(now)
+    def _switch(self, up: bool, now: float) -> None:
+        self._up = up
+        if self.present:
+            self._changed("up" if up else "down", now)
+
+    def _switch_radio(self, up: bool, now: float) -> None:
+        self._radio_up = up
+        if self.present:
+            self._changed("link_up" if up else "link_down", now)
+
+    def _changed(self, event: str, now: float) -> None:
+        was_working, world = self.working, self.world
+        self.working = self.present and self._up
+        self.online = self.working and self._radio_up
+        world.recorder.presence.append((now, self.index, event))
+        world.topology_changed(self)
+        if event == "leave":
+            world.ledger.lose([each for each in self.attempts if each.needs(self)], "server_left", now)
+        elif event == "down":
+            served = [each for each in self.attempts if each.link.vehicle is not self and each.needs(self)]
+            world.ledger.lose(served, "outage", now)
+        if event in ("down", "link_down"):
+            on_air = [each for each in self.attempts if self in (each.link.vehicle, each.link.station)]
+            world.ledger.cut_off(on_air, "outage", now)
+        if self._background and self.working != was_working:
+            (self._background.start if self.working else self._background.stop)(now)
 
     def _broadcast(self, start: float, until: float) -> ProcessGenerator:
         for number in count():
@@ -98,14 +171,6 @@ class Node:
                 return
             yield self.world.clock.at(max(start, time_s), BROADCAST)
             self.broadcast = (self.cpu.queued_cycles(time_s), self.meter.backlog_j(time_s))
-
-    def _build_background(self, group: NodeGroup) -> Background | None:
-        load, world = group.background, self.world
-        if load is None or not load.utilization:
-            return None
-        return Background(
-            world.clock, self.cpu, load.utilization, self._own(load.cycles), world.streams, self.name
-        )
 
     def _own(self, distribution: Distribution | None) -> Distribution:
         return (distribution or ZERO).of_member(self.member)

@@ -71,7 +71,7 @@ def _within(number: object, most: float) -> bool:
 def _slice(link: Link, bits: float, asked_hz: float | None, taken_hz: float, budget: float) -> float:
     server = link.server
     if not link.reserved:
-        if asked_hz is not None:
+        if asked_hz:
             raise PolicyError(
                 f'cpu_hz is set for {server.name}, which needs scheduler = "reserved" for that.'
             )

@@ -1,59 +1,136 @@
-"""Making the nodes of a run from the scenario's groups."""
+"""Who is in a run: the members of each group, with their tracks and stays."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import accumulate, islice, takewhile
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from vecsim.scenario import settings
+from vecsim.scenario import places
 from vecsim.scenario.distributions import Distribution
-from vecsim.world.mobility import Drift, Line, Track, Waypoints
-from vecsim.world.node import Node
+from vecsim.scenario.geography import Geography
+from vecsim.scenario.limits import member_count, member_names
+from vecsim.scenario.nodes import NodeGroup
+from vecsim.scenario.settings import Scenario
+from vecsim.world.mobility import Drift, Line, Route, Track, Waypoints
+from vecsim.world.streams import Streams
 
 if TYPE_CHECKING:
-    from vecsim.world.world import World
+    from vecsim.inputs.roads.routing import Router
+
+Point = tuple[float, float]
 
 
-def populate(world: World) -> dict[str, list[Node]]:
-    """Adds every node to the world, in the scenario's order, and returns them by group."""
-    tracks = _Tracks(world)
-    groups: dict[str, list[Node]] = {}
-    for name, group in world.scenario.nodes.items():
-        groups[name] = []
-        for member, member_name in enumerate(group.member_names(name)):
-            node = Node(world, member_name, group, member, tracks.of(name)[member], group.present)
-            world.nodes.append(node)
-            groups[name].append(node)
-    return groups
+class Member(NamedTuple):
+    name: str
+    track: Track
+    stays: Sequence[tuple[float, float]]
 
 
-class _Tracks:
-    """Builds tracks when first asked for, since one may follow another that comes later in the file."""
+class Population:
+    """Groups are made when first asked for, since one may follow another that comes later in the file."""
 
-    def __init__(self, world: World) -> None:
-        self._groups, self._streams = world.scenario.nodes, world.streams
-        self._built: dict[str, list[Track]] = {}
+    def __init__(self, scenario: Scenario, geography: Geography, streams: Streams) -> None:
+        self._scenario, self._geography, self._streams = scenario, geography, streams
+        self._made: dict[str, list[Member]] = {}
 
-    def of(self, name: str) -> list[Track]:
-        if name not in self._built:
-            group = self._groups[name]
-            self._built[name] = [
-                self._build(group, *member) for member in enumerate(group.member_names(name))
-            ]
-        return self._built[name]
+    def members(self, name: str) -> list[Member]:
+        if name not in self._made:
+            self._made[name] = list(self._make(name, self._scenario.nodes[name]))
+        return self._made[name]
 
-    def _build(self, group: settings.NodeGroup, member: int, name: str) -> Track:
-        def drawn(pair: tuple[Distribution, Distribution] | None, purpose: str) -> list[float]:
-            axes = zip(pair or (settings.ZERO, settings.ZERO), "xy", strict=True)
-            return [self._streams.draw(each.of_member(member), name, purpose, axis) for each, axis in axes]
+    def _make(self, name: str, group: NodeGroup) -> Iterator[Member]:
+        mobility = group.mobility
+        if isinstance(mobility, places.Trace):
+            return self._from_trace(name, mobility)
+        if isinstance(mobility, places.Driving) and mobility.arrivals:
+            return self._arriving(name, mobility, mobility.arrivals)
+        names = member_names(name, member_count(name, group, self._geography))
+        return (
+            Member(member, self._track(group, number, member, start), group.present)
+            for number, (member, start) in enumerate(
+                zip(names, self._starts(name, group, names), strict=False)
+            )
+        )
 
+    def _track(self, group: NodeGroup, number: int, name: str, start: Point) -> Track:
         match group.mobility:
-            case settings.Drift(around=around, between=between, speed=speed):
-                anchors = self.of(around)
+            case places.Drift(around=around, between=between, speed=speed):
+                anchors = self.members(around)
                 return Drift(
-                    anchors[member % len(anchors)], between, speed, self._streams.uniforms(name, "drift")
+                    anchors[number % len(anchors)].track,
+                    between,
+                    speed,
+                    self._streams.uniforms(name, "drift"),
                 )
-            case settings.Waypoints(points=points):
+            case places.Waypoints(points=points):
                 return Waypoints(*zip(*points, strict=True))
-            case settings.Line(velocity=velocity):
-                return Line(*drawn(group.position, "position"), *drawn(velocity, "velocity"))
-        return Line(*drawn(group.position, "position"))
+            case places.Line(velocity=velocity):
+                return Line(*start, *self._pair(velocity, number, name, "velocity"))
+            case places.Driving() as driving:
+                factor = self._speed_factor(driving, number, name)
+                return Route(self._router.roam(self._streams.uniforms(name, "route"), 0.0, factor))
+        return Line(*start)
+
+    def _starts(self, name: str, group: NodeGroup, names: list[str]) -> Sequence[Point]:
+        match group.position:
+            case None:
+                return [(0.0, 0.0)] * len(names)
+            case places.Points(points=points):
+                return points
+            case places.Sites():
+                return self._geography.sites[name]
+            case places.Along(spacing=spacing):
+                from vecsim.inputs.roads.placement import points_along
+
+                even = [(number + 0.5) / len(names) for number in range(len(names))]
+                shares = (
+                    even if spacing == "even" else [self._streams.uniform(each, "position") for each in names]
+                )
+                return points_along(self._geography.along[name], shares)
+            case pair:
+                return [self._pair(pair, number, each, "position") for number, each in enumerate(names)]
+
+    def _pair(self, pair: tuple[Distribution, Distribution], number: int, name: str, purpose: str) -> Point:
+        x, y = (
+            self._streams.draw(each.of_member(number), name, purpose, axis)
+            for each, axis in zip(pair, "xy", strict=True)
+        )
+        return x, y
+
+    def _from_trace(self, name: str, trace: places.Trace) -> Iterator[Member]:
+        """Groups that name one file take, in turn, their shares of its vehicles in a random order."""
+        traffic, taken = self._geography.traffic[name], 0.0
+        for _, group in takewhile(lambda item: item[0] != name, self._scenario.nodes.items()):
+            if isinstance(group.mobility, places.Trace) and group.mobility.file == trace.file:
+                taken += group.mobility.share
+        shuffled = sorted(traffic.vehicles, key=lambda vehicle: self._streams.key(vehicle.name, "share"))
+        ours = set(shuffled[round(taken * len(shuffled)) : round((taken + trace.share) * len(shuffled))])
+        for vehicle in traffic.vehicles:
+            if vehicle in ours and vehicle.stays and vehicle.stays[0][0] < self._scenario.duration:
+                # Memory views give plain floats, which are quicker than numpy's, without a copy.
+                columns: Any = (column.data for column in (vehicle.times, vehicle.xs, vehicle.ys))
+                yield Member(vehicle.name, Waypoints(*columns), vehicle.stays)
+
+    def _arriving(self, name: str, driving: places.Driving, gaps: Distribution) -> Iterator[Member]:
+        times = islice(
+            accumulate(self._streams.draws(gaps, name, "arrivals"), initial=-driving.prefill), 1, None
+        )
+        for number, start_s in enumerate(takewhile(lambda time_s: time_s < self._scenario.duration, times)):
+            member = f"{name}-{number + 1}"
+            factor = self._speed_factor(driving, number, member)
+            points = list(self._router.trip(self._streams.uniforms(member, "route"), start_s, factor))
+            if (end_s := points[-1][0]) > max(start_s, 0.0):
+                yield Member(member, Waypoints(*zip(*points, strict=True)), [(max(start_s, 0.0), end_s)])
+
+    def _speed_factor(self, driving: places.Driving, number: int, name: str) -> float:
+        return self._streams.draw(driving.speed_factor.of_member(number), name, "speed_factor")
+
+    @cached_property
+    def _router(self) -> Router:
+        from vecsim.inputs.roads.routing import Router
+
+        assert self._geography.roads
+        assert self._scenario.roads
+        return Router(self._geography.roads, self._scenario.roads.trip)

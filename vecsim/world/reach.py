@@ -11,50 +11,118 @@ if TYPE_CHECKING:
     from vecsim.world.job import Job
     from vecsim.world.node import Node
 
+_SPARE_VIEWS = 48  # kept of stations that are out of reach, in case they come back
+
 
 class Reach:
-    """One vehicle's candidates. The list is made again only when a server has entered or left."""
+    """One vehicle's candidates. Where nothing moves them, the list lasts until the topology changes."""
 
     def __init__(self, vehicle: Node) -> None:
         self._vehicle, self._world = vehicle, vehicle.world
         self.question = Question()
-        self.own = Link(vehicle, vehicle) if vehicle.cpu_hz else None
+        self.own = Link(vehicle, vehicle, vehicle) if vehicle.cpu_hz else None
         self._own_views = [View(self.own, self.question)] if self.own else []
-        self._views: dict[Node, View] = {}
-        self._nearby: list[View] = []
-        self._steady = True
-        self._version = -1
+        self._direct: dict[int, View] = {}  # by the station's index
+        self._relayed: dict[tuple[Node, Node], View] = {}  # by station and server
+        self._possible: list[View] = []
+        self._steady: list[View] = []
+        self._listed_version = self._steady_version = -1
 
     def candidates(self, job: Job, now: float) -> list[View]:
-        self.question.job = job
-        if not self._vehicle.present:
-            return [] if job.avoid else self._own_views
-        if self._version != self._world.servers_version:
-            self._refresh()
-        if self._steady and not job.avoid:
-            return self._nearby
-        avoid = [lost.link for lost in job.avoid]
-        return [
-            view
-            for view in self._nearby
-            if (not (link := view._link).fragile or link.in_reach(now))
-            and link not in avoid
-            and not _sold_out(link)
-        ]
+        self.question.job, self.question.now = job, now
+        world = self._world
+        if not self._vehicle.online:
+            views = self._own_views if self._vehicle.present or not job.avoid else []
+        elif self._steady_version == world.version:
+            views = self._steady
+        else:
+            views = self._list(now)
+        if job.avoid or world.sells_slices:
+            lost_at = [lost.link.server for lost in job.avoid]
+            return [view for view in views if view._link.server not in lost_at and not _sold_out(view._link)]
+        return views
 
-    def _refresh(self) -> None:
-        self._version = self._world.servers_version
-        servers = sorted(self._world.servers, key=lambda server: server.index)
-        views = [self._view(server) for server in servers if server is not self._vehicle]
-        self._nearby = self._own_views + [view for view in views if view._link.possible]
-        self._steady = not any(view._link.fragile or view._link.reserved for view in self._nearby)
+    def way_back(self, link: Link, here: Node, now: float) -> Link | None:
+        """For a result that is at `here`: its link if that still serves, or else the nearest that does."""
+        backhaul = self._world.backhaul
+        assert backhaul
 
-    def _view(self, server: Node) -> View:
-        if server not in self._views:
-            link = Link(self._vehicle, server)
-            self._vehicle.links[link] = server.links[link] = None
-            self._views[server] = View(link, self.question)
-        return self._views[server]
+        def serves(each: Link) -> bool:
+            return each.station is here or backhaul.path(here, each.station) is not None
+
+        if link.usable(now) and serves(link):
+            return link
+        links = (
+            [view._link for view in self._stations(now) if serves(view._link)] if self._vehicle.online else []
+        )
+        nearest = min(links, key=lambda each: each.distance_m(now), default=None)
+        return nearest and Link(self._vehicle, nearest.station, link.server)
+
+    def forget(self) -> None:
+        """Frees the memory of a vehicle that has left for good."""
+        self._direct, self._relayed, self._possible, self._steady = {}, {}, [], []
+
+    def _list(self, now: float) -> list[View]:
+        world, stations = self._world, self._stations(now)
+        if not world.backhaul:
+            views = self._own_views + stations
+        else:
+            views = self._own_views + [view for view in stations if view._link.server.serves]
+            views += self._through(stations, now)
+        if not world.survey and not any(
+            view._link.fragile or (view._link.moving and world.backhaul) for view in self._possible
+        ):
+            self._steady, self._steady_version = views, world.version
+        return views
+
+    def _stations(self, now: float) -> list[View]:
+        """Those in reach by radio, in the scenario's order."""
+        world = self._world
+        if world.survey:
+            return self._surveyed(now)
+        if self._listed_version != world.version:
+            self._listed_version = world.version
+            stations = [node for node in world.stations if node.online and node is not self._vehicle]
+            views = [self._direct.get(node.index) or self._meet(node) for node in stations]
+            self._possible = [view for view in views if view._link.possible]
+        return [view for view in self._possible if not view._link.fragile or view._link.in_reach(now)]
+
+    def _surveyed(self, now: float) -> list[View]:
+        assert self._world.survey
+        views, known, nodes, second = [], self._direct, self._world.nodes, int(now)
+        for index, gain, sure in self._world.survey.near(self._vehicle, now):
+            if nodes[index].online:
+                view = known.get(index) or self._meet(nodes[index])
+                link = view._link
+                link.surveyed_second, link.surveyed_gain = second, gain
+                if sure or link.in_reach(now):
+                    views.append(view)
+        if len(known) > len(views) + _SPARE_VIEWS:
+            self._direct, self._relayed = {view._link.station.index: view for view in views}, {}
+        return views
+
+    def _meet(self, station: Node) -> View:
+        view = self._direct[station.index] = View(Link(self._vehicle, station, station), self.question)
+        return view
+
+    def _through(self, stations: list[View], now: float) -> list[View]:
+        """Each remote server that is not in reach itself, through the nearest wired station of each kind."""
+        backhaul, views = self._world.backhaul, []
+        assert backhaul
+        wired = [view._link for view in stations if view._link.follows]
+        if len({link.station.kind for link in wired}) < len(wired):
+            wired.sort(key=lambda link: (link.station.kind, link.distance_m(now)))
+        for server in self._world.remote_servers:
+            if not server.working or (server.is_station and any(link.station is server for link in wired)):
+                continue
+            kind = ""
+            for link in wired:
+                if link.station.kind != kind and backhaul.path(link.station, server):
+                    kind, way = link.station.kind, (link.station, server)
+                    if way not in self._relayed:
+                        self._relayed[way] = View(Link(self._vehicle, *way), self.question)
+                    views.append(self._relayed[way])
+        return views
 
 
 def _sold_out(link: Link) -> bool:

@@ -40,7 +40,7 @@ class Rounds:
                 job.source.agent.decide(job, alarm.due_s)
 
     def _decide_centrally(self, policy: CentralPolicy, batch: list[Job], now: float) -> None:
-        offers = [(job, _own_views(job, job.source.agent.offer(job, now))) for job in batch]
+        offers = [(job, _own_views(job, job.source.agent.offer(job, now), now)) for job in batch]
         offers = [(job, views) for job, views in offers if job.whole.open]
         if not offers:
             return
@@ -61,8 +61,8 @@ class Rounds:
                 job.source.agent.place(job, views, decision, now)
 
 
-def _own_views(job: Job, views: list[View]) -> list[View]:
+def _own_views(job: Job, views: list[View], now: float) -> list[View]:
     """A vehicle may have several jobs in a batch, so they cannot share its views."""
     question = Question()
-    question.job = job
+    question.job, question.now = job, now
     return [View(view._link, question) for view in views]

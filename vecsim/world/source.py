@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 from vecsim.policy.types import Task
 from vecsim.scenario.distributions import Constant, Distribution
-from vecsim.scenario.settings import ZERO, TaskClass
+from vecsim.scenario.settings import TaskClass
+from vecsim.scenario.table import ZERO
 from vecsim.world.clock import CREATE, Alarm, tick
 from vecsim.world.job import Job
 
@@ -23,6 +24,7 @@ class Source(Alarm):
         self.agent, self.name, self.index = agent, name, index
         self.vehicle, self._world = agent.vehicle, agent.vehicle.world
         self._every = settings.every.of_member(self.vehicle.member)
+        self._priority = settings.priority
         self._gaps = self._draws(self._every, "every")
         self._bits_in_output = settings.output_ratio is not None
         self._bits_in_cycles = settings.cycles is None
@@ -58,7 +60,20 @@ class Source(Alarm):
         number = world.tasks_made
         world.tasks_made = number + 1
         task = _new_tuple(
-            Task, (number, self.name, self.vehicle.name, now, bits, output, cycles, deadline_s, budget, 1)
+            Task,
+            (
+                number,
+                self.name,
+                self.vehicle.name,
+                now,
+                bits,
+                output,
+                cycles,
+                deadline_s,
+                budget,
+                1,
+                self._priority,
+            ),
         )
         self.agent.submit(Job(task, self, key, now), now)
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from hashlib import blake2b
 from itertools import chain, repeat
+from typing import Any
 
 from numpy.random import PCG64, Generator, SeedSequence
 
@@ -22,6 +23,9 @@ class Streams:
 
     def generator(self, *path: str) -> Generator:
         return Generator(PCG64(SeedSequence(self.key(*path))))
+
+    def uniform(self, *path: str) -> float:
+        return float(keyed_uniform(self.key(*path), 0))
 
     def uniforms(self, *path: str) -> Iterator[float]:
         return chain.from_iterable(self._blocks(path))
@@ -50,8 +54,11 @@ class Streams:
             size = min(4 * size, _LARGEST_BLOCK)
 
 
-def keyed_uniform(key: int, number: int) -> float:
-    """Element `number` of the SplitMix64 sequence seeded with `key`, as a uniform in (0, 1)."""
+def keyed_uniform(key: Any, number: Any) -> Any:
+    """Element `number` of the SplitMix64 sequence seeded with `key`, as a uniform in (0, 1).
+
+    It takes integers, or arrays of uint64.
+    """
     z = (key + number * 0x9E3779B97F4A7C15) & _MASK
     z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9 & _MASK
     z = (z ^ z >> 27) * 0x94D049BB133111EB & _MASK

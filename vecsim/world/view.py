@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from math import inf
 from typing import TYPE_CHECKING
 
 from vecsim.errors import PolicyError
@@ -15,8 +16,9 @@ if TYPE_CHECKING:
 class Question:
     """The decision that a set of views is about."""
 
-    __slots__ = ("job",)
+    __slots__ = ("job", "now")
     job: Job
+    now: float
 
 
 class View:
@@ -26,27 +28,27 @@ class View:
 
     def __init__(self, link: Link, question: Question) -> None:
         self._link, self._question = link, question
-        self.name, self.kind, self.local = link.server.name, link.server.kind, link.local
+        self.name, self.kind, self.local = link.name, link.server.kind, link.local
 
     def __repr__(self) -> str:
         return f"<{self.kind} {self.name}>"
 
     @property
     def distance_m(self) -> float:
-        return self._link.distance_m(self._link.world.clock.now)
+        return self._link.distance_m(self._question.now)
 
     @property
     def queued_cycles(self) -> float:
         server = self._link.server
         if server.broadcast is None or self.local:
-            return server.cpu.queued_cycles(server.world.clock.now)
+            return server.cpu.queued_cycles(self._question.now)
         return server.broadcast[0]
 
     @property
     def energy_backlog_j(self) -> float:
         server = self._link.server
         if server.broadcast is None or self.local:
-            return server.meter.backlog_j(server.world.clock.now)
+            return server.meter.backlog_j(self._question.now)
         return server.broadcast[1]
 
     @property
@@ -78,22 +80,22 @@ class View:
     @property
     def backhaul_s(self) -> float:
         self._require("rate", "backhaul_s")
-        return 2 * self._link.one_way_s
+        return self._link.backhaul_s(self._question.job.task, self._question.now)
 
     @property
     def downlink_bps(self) -> float:
         self._require("rate", "downlink_bps")
-        return self._link.downlink_bps(self._question.job, self._link.world.clock.now)
+        return self._rates_bps()[1]
 
     @property
     def rate_bps(self) -> float:
         self._require("rate", "rate_bps")
-        return self._link.uplink_bps(self._question.job, self._link.world.clock.now)
+        return self._rates_bps()[0]
 
     @property
     def cpu_hz(self) -> float:
         self._require("cpu", "cpu_hz")
-        return self._link.server.cpu_hz
+        return self._link.server.cpu.cpu_hz
 
     def estimate(self) -> Estimate:
         world = self._link.world
@@ -101,7 +103,11 @@ class View:
             raise PolicyError(
                 "only an oracle may call estimate(). Set `oracle = True` in the policy's class."
             )
-        return self._link.estimate(self._question.job, world.clock.now)
+        return Estimate(*self._link.estimate(self._question.job, self._question.now))
+
+    def _rates_bps(self) -> tuple[float, float]:
+        link, question = self._link, self._question
+        return (inf, inf) if self.local else link.band.rates_bps(link, question.job, question.now)
 
     def _require(self, secret: str, attribute: str) -> None:
         world = self._link.world

@@ -2,9 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import count
-
-from simpy.events import ProcessGenerator
 
 from vecsim import formulas
 from vecsim.errors import PolicyError
@@ -13,19 +10,18 @@ from vecsim.policy.loading import describe
 from vecsim.policy.specs import PolicySpec, instantiate
 from vecsim.scenario.inputs import Inputs
 from vecsim.scenario.settings import Scenario
-from vecsim.trace.recorder import STATE_ROW, NodeRow, Recorder, Tables
+from vecsim.trace.recorder import Recorder, Tables
 from vecsim.world.agent import Agent
-from vecsim.world.channel import build_channel
-from vecsim.world.clock import SAMPLE, Clock, tick
+from vecsim.world.clock import SAMPLE, Clock
+from vecsim.world.construction import add_nodes, build_backhaul, build_shadowing, build_survey
 from vecsim.world.context import RunContext
 from vecsim.world.ledger import Ledger
 from vecsim.world.node import Node
-from vecsim.world.population import populate
 from vecsim.world.rounds import Rounds
+from vecsim.world.sampling import describe_node, sample
 from vecsim.world.source import Source
 from vecsim.world.streams import Streams
 
-DEFAULT_SAMPLES = 100
 _PROGRESS_STEPS = 100
 
 
@@ -45,7 +41,6 @@ class World:
         self.policy_name, self.oracle = spec.name, spec.oracle
         self.clock = Clock(0.0)
         self.streams = Streams(scenario.seed, run)
-        self.channel = build_channel(scenario.radio)
         cost = scenario.cost
         self.cost = formulas.weighted_cost(cost.latency_weight, cost.energy_weight, cost.payment_weight)
         self.recorder = Recorder(spec.name, spec.oracle, run, scenario)
@@ -53,25 +48,27 @@ class World:
         self.tasks_made = 0
 
         self.nodes: list[Node] = []
-        self.servers: dict[Node, None] = {}  # those present
-        self.servers_version = 0
-        groups = populate(self)
+        groups = add_nodes(self)
+        self.stations = [node for node in self.nodes if node.is_station]
+        self.remote_servers = [node for node in self.nodes if node.serves and node.group.is_remote]
+        self.sells_slices = any(node.reserved for node in self.nodes)
+        self.version = 0  # of the topology
         self.recorder.node_names = [node.name for node in self.nodes]
         self.recorder.node_kinds = [node.kind for node in self.nodes]
         self._policies: list[Policy | CentralPolicy] = []
         self._add_sources(groups, spec)
+        self.backhaul = build_backhaul(self, groups)
+        self.shadowing = build_shadowing(self)
+        self.survey = build_survey(self)
         for node in self.nodes:
             self.clock.process(node.live())
-        self.clock.process(self._sample())
+        self.clock.process(sample(self))
 
-    def note_presence(self, node: Node, now: float) -> None:
-        self.recorder.presence.append((now, node.index, node.present))
-        if node.serves:
-            self.servers_version += 1
-            if node.present:
-                self.servers[node] = None
-            else:
-                del self.servers[node]
+    def topology_changed(self, node: Node) -> None:
+        if node.is_station or node.wired:
+            self.version += 1
+        if node.wired and self.backhaul:
+            self.backhaul.forget_paths()
 
     def simulate(self) -> Tables:
         duration = self.scenario.duration
@@ -84,7 +81,7 @@ class World:
             with self._blaming_policy("at its end"):
                 policy.finish()
         self.gauge.simulated(1.0)
-        return self.recorder.tables([self._describe(node) for node in self.nodes])
+        return self.recorder.tables([describe_node(node, self.clock.now) for node in self.nodes])
 
     def fault(self, when: str, error: Exception) -> PolicyError:
         return PolicyError(f"policy '{self.policy_name}' (run {self.run}, {when}): {describe(error)}")
@@ -117,37 +114,3 @@ class World:
                         agents[vehicle].submit = rounds.submit
                 vehicle.sources.append(Source(agents[vehicle], name, task_class, len(self.recorder.sources)))
                 self.recorder.sources.append((vehicle.name, name))
-
-    def _sample(self) -> ProcessGenerator:
-        duration = self.scenario.duration
-        interval_s = self.scenario.sample_interval or duration / DEFAULT_SAMPLES
-        add, pack = self.recorder.states.append, STATE_ROW.pack
-        for number in count():
-            if (now := tick(0.0, interval_s, number)) >= duration:
-                return
-            yield self.clock.at(now, SAMPLE)
-            for node in self.nodes:
-                x, y, _, _, _ = node.track.leg(now)
-                cpu = node.cpu
-                load = (len(cpu), cpu.queued_cycles(now), cpu.busy_s(now)) if node.cpu_hz else (0, 0.0, 0.0)
-                add(pack(node.index, node.present, now, x, y, *load, node.meter.backlog_j(now)))
-
-    def _describe(self, node: Node) -> NodeRow:
-        end = self.clock.now
-        return NodeRow(
-            node=node.name,
-            kind=node.kind,
-            serves=node.serves,
-            cpu_hz=node.cpu_hz,
-            cores=node.cpu.cores,
-            range_m=node.range_m,
-            backhaul_s=node.backhaul_s,
-            power_w=node.power_w,
-            power_budget_w=node.meter.budget_w,
-            price_per_bit=node.price_per_bit,
-            price_per_hz=node.price_per_hz,
-            present_s=sum(max(0.0, min(until, end) - start) for start, until in node.stays),
-            busy_s=node.cpu.busy_s(end),
-            energy_j=node.meter.total_j,
-            mean_power_w=node.meter.total_j / self.scenario.duration,
-        )

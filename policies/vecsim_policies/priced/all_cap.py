@@ -27,14 +27,12 @@ class AllCap(RoundPolicy):
 
 
 def _largest_share(user: User, offer: Offer, cpu_hz: float) -> tuple[float, float]:
-    if whole_hz := clipped(user, offer, 1.0, cpu_hz):
-        return 1.0, whole_hz
-    # The bits alone would use up the budget. The slice may take half of it, and bits the rest.
+    """The slice comes before the bits, up to half the budget: a whole task on a sliver would never end."""
     task = user.task
-    cpu_hz = min(cpu_hz, task.budget / 2 / offer.price_per_hz if offer.price_per_hz else inf)
-    left = task.budget - formulas.payment(0.0, 0.0, cpu_hz, offer.price_per_hz)
-    return (
-        (left / formulas.payment(task.input_bits, offer.price_per_bit, 0.0, 0.0), cpu_hz)
-        if left
-        else (0.0, 0.0)
-    )
+    least_hz = min(cpu_hz, task.budget / 2 / offer.price_per_hz if offer.price_per_hz else inf)
+    if (whole_hz := clipped(user, offer, 1.0, cpu_hz)) and (whole_hz >= least_hz or not user.own):
+        return 1.0, whole_hz
+    left = task.budget - formulas.payment(0.0, 0.0, least_hz, offer.price_per_hz)
+    if not left:
+        return 0.0, 0.0
+    return min(1.0, left / formulas.payment(task.input_bits, offer.price_per_bit, 0.0, 0.0)), least_hz

@@ -100,12 +100,16 @@ class DqnLagrange(RoundPolicy):
         self._steps, self._step, self._greedy = steps, step, greedy
         self._rewards = reward, idle_penalty
         self._learning = discount, learning_rate, learn_every, copy_every
-        self._learners: dict[str, QLearner] = {}
+        self._learners: dict[tuple[int, int], QLearner] = {}
+        self._rounds = 0
+        self._trained: dict[str, object] = {}  # as each round left it, if they are to be saved
         file = f"run-{self.run}.pt"
         self._save = save and save / file
         self._load = load / file if load and load.is_dir() else load
         if self._save and self._save.exists():
             raise InputError(f"{self._save} exists, and would be overwritten. Save to another folder.")
+        if save and any(each.is_file() for each in (save, *save.parents)):
+            raise InputError(f"{save} cannot be made a folder, as a file is in the way.")
         if self._load and not self._load.is_file():
             raise InputError(f"there is no saved network {self._load}.")
 
@@ -124,23 +128,29 @@ class DqnLagrange(RoundPolicy):
                     self.progress(episode / episodes)
                 allocation = walk.allocation(_rollout(learner, walk))
                 self.log("system_latency_s", evaluate(users, allocation)[0], step=episode)
+        if self._save:
+            self._trained[self._name(walk)] = learner.snapshot()
+        self._rounds += 1
         return allocation
 
     def finish(self) -> None:
         if self._save:
             from vecsim_policies.q_learner import save_networks
 
-            save_networks(self._learners, self._save)
+            save_networks(self._trained, self._save)
+
+    def _name(self, walk: Walk) -> str:
+        return f"{len(walk.start)} inputs and {walk.actions} actions for round {self._rounds}"
 
     def _learner(self, walk: Walk) -> QLearner:
         """Rounds of the same shape share a network, but not the experience, which belongs to one round."""
         from vecsim_policies.q_learner import QLearner
 
-        shape = f"{len(walk.start)} inputs and {walk.actions} actions"
+        shape = len(walk.start), walk.actions
         if shape not in self._learners:
             self._learners[shape] = QLearner(len(walk.start), walk.actions, self.rng, *self._learning)
-            if self._load:
-                self._learners[shape].load(self._load, shape)
+        if self._load:
+            self._learners[shape].load(self._load, self._name(walk))
         self._learners[shape].forget()
         return self._learners[shape]
 

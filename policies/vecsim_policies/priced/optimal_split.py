@@ -122,8 +122,13 @@ class _Problem:
         low = earliest.item()
         # No wait can win back more than all the side cost that there is to save.
         at_stake = np.abs(self._saving) + self._hz_cost * self._free_hz[self._access_point]
-        high = low + min(at_stake.mean() / np.float64(latency_weight), 1000 * low)
-        for _ in range(4):
+        # If time costs nothing, the search ends far beyond the time it takes to offload everything.
+        everything_s = (
+            self._delay_s + self._transfer_s + self._cycles.sum() / self._free_hz[self._access_point]
+        )
+        horizon_s = 1000 * everything_s[everything_s < inf].max(initial=low)
+        high = low + min(at_stake.mean() / np.float64(latency_weight), horizon_s)
+        for _ in range(5):
             targets = np.geomspace(low, high, 25)[:, None]
             shares = self._thriftiest_shares(targets)
             side = self._hz_cost * self._slices(shares, targets) - self._saving * shares
@@ -136,16 +141,19 @@ class _Problem:
         least = self._least_shares(targets)
         most = np.maximum(least, self._most_shares(targets))
         span_s = np.maximum(targets - self._delay_s, 0)
+        # With instant transfers shares would leap from least to most, and no price would fill the capacity.
+        transfer_s = np.maximum(self._transfer_s, 1e-6 * span_s)
 
         def shares_at(shadow_price: Floats) -> Floats:
             price = self._hz_cost + shadow_price[:, self._access_point]
-            wanted = (span_s - np.sqrt(self._cycles * span_s * price / self._saving)) / self._transfer_s
-            return np.fmin(np.fmax(np.where(self._saving > 0, wanted, 0.0), least), most)
+            wanted = (span_s - np.sqrt(self._cycles * span_s * price / self._saving)) / transfer_s
+            shares = np.fmin(np.fmax(np.where(self._saving > 0, wanted, 0.0), least), most)
+            return np.where(shares < _NEGLIGIBLE, 0.0, shares)
 
         exponents = np.full((len(targets), len(self._free_hz)), -100.0)
         if not self._within_capacity(self._slices(shares_at(np.exp(exponents)), targets)).all():
             exponents[:] = 100.0
-            for step in 200.0 / 2.0 ** np.arange(1, 33):
+            for step in 200.0 / 2.0 ** np.arange(1, 45):
                 fits = self._within_capacity(self._slices(shares_at(np.exp(exponents - step)), targets))
                 exponents -= step * fits
         return shares_at(np.exp(exponents))

@@ -1,7 +1,7 @@
 """The model's formulas as pure functions, in SI units. The engine, regret and policies all call these."""
 
 from collections.abc import Callable
-from math import cos, inf, log, log1p, sqrt, tau
+from math import cos, expm1, inf, log, log1p, sqrt, tau
 from typing import Any
 
 NEAR_FIELD_M = 1.0  # path-loss laws diverge at zero distance, so closer nodes count as this far apart
@@ -20,8 +20,9 @@ def fading_gain(k_factor: float, u_power: float, u_phase: float) -> float:
     return (k_factor + scattered + 2 * sqrt(k_factor * scattered) * cos(tau * u_phase)) / (k_factor + 1)
 
 
-def snr(power_w: float, gain: float, noise_w: float) -> float:
-    return power_w * gain / noise_w
+def least_snr(rate_bps: float, bandwidth_hz: float) -> float:
+    """The signal-to-noise ratio at which `shannon_rate` gives this rate."""
+    return expm1(min(rate_bps / bandwidth_hz / _BITS_PER_NAT, 700))
 
 
 def shannon_rate(bandwidth_hz: float, snr: float) -> float:

@@ -1,0 +1,175 @@
+"""The size of a scenario, and the limits on it."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from pydantic import BaseModel
+
+from vecsim.errors import SettingError
+from vecsim.scenario.distributions import Series
+from vecsim.scenario.geography import Geography
+from vecsim.scenario.nodes import NodeGroup
+from vecsim.scenario.places import Drift, Driving, Points, Sites, Trace
+from vecsim.scenario.settings import Scenario
+from vecsim.scenario.table import Spells
+
+MAX_DURATION_S = 1e7  # beyond this, times in a float are coarser than a nanosecond
+MAX_THINGS = 100_000  # nodes, cores of a node, wires or runs
+MAX_EVENTS = 100_000_000  # of each sort in a run
+
+_TRIP_S = 120.0  # a guess at how long an arriving vehicle stays, for the estimates alone
+
+
+@dataclass(frozen=True)
+class Census:
+    members: int  # about, for traffic
+    present_s: float  # of a member, on average
+
+
+def member_count(name: str, group: NodeGroup, geography: Geography) -> int | None:
+    """None for a single node. A list of places gives the count unless the group has one."""
+    match group.position:
+        case Points(points=points):
+            places = len(points)
+        case Sites():
+            places = len(geography.sites[name])
+        case _:
+            return group.count
+    if (group.count or 0) > places:
+        raise SettingError(
+            f"nodes.{name}.count", f"is over the {places} places given. Lower it, or remove it."
+        )
+    return places if group.count is None else group.count
+
+
+def member_names(name: str, count: int | None) -> list[str]:
+    return [name] if count is None else [f"{name}-{number}" for number in range(1, count + 1)]
+
+
+def check_size(scenario: Scenario, geography: Geography) -> tuple[dict[str, int], float]:
+    """Refuses a scenario that is too large. Returns the size of each group, and the tasks of a run."""
+    census = {name: _census(scenario, name, geography) for name in scenario.nodes}
+    for key, size, things in _counts(scenario, census):
+        if size > (limit := MAX_DURATION_S if key == "duration" else MAX_THINGS):
+            raise SettingError(key, f"{size:,.0f} {things} are over the limit of {limit:,.0f}. Use fewer.")
+    _check_names(scenario, geography)
+    for name, group in scenario.nodes.items():
+        tables = {f"tasks.{key}": table for key, table in scenario.tasks.items() if name in table.sources}
+        radio = {"radio": scenario.radio} if scenario.radio and group.power is None else {}
+        for key, table in {f"nodes.{name}": group, **tables, **radio}.items():
+            _check_series(key, table, census[name].members)
+    tasks = _expected_tasks(scenario, census)
+    if not any(tasks.values()):
+        raise SettingError("tasks", "no task would be made. Check the count and presence of the vehicles.")
+    busiest = max(tasks, key=tasks.__getitem__)
+    for key, count in [(f"tasks.{busiest}.every", sum(tasks.values())), *_other_events(scenario, census)]:
+        if count > MAX_EVENTS:
+            problem = f"gives about {count:.2g} events a run, over the limit of {MAX_EVENTS:,}."
+            raise SettingError(key, f"{problem} Check its unit, or shorten the duration.")
+    return {name: each.members for name, each in census.items()}, sum(tasks.values())
+
+
+def _census(scenario: Scenario, name: str, geography: Geography) -> Census:
+    group, duration = scenario.nodes[name], scenario.duration
+
+    def time_present(stays: tuple[tuple[float, float], ...]) -> float:
+        return sum(max(0.0, min(end, duration) - start) for start, end in stays)
+
+    match group.mobility:
+        case Trace(share=share):
+            vehicles = geography.traffic[name].vehicles
+            mean_s = sum(time_present(vehicle.stays) for vehicle in vehicles) / max(1, len(vehicles))
+            return Census(round(share * len(vehicles)), mean_s)
+        case Driving(arrivals=arrivals, prefill=prefill) if arrivals:
+            return Census(1 + int((duration + prefill) / arrivals.expectation()), min(duration, _TRIP_S))
+    count = member_count(name, group, geography)
+    return Census(1 if count is None else count, time_present(group.present))
+
+
+def _counts(scenario: Scenario, census: dict[str, Census]) -> Iterator[tuple[str, float, str]]:
+    yield "duration", scenario.duration, "seconds"
+    yield "runs", scenario.runs, "runs"
+    yield "nodes", sum(each.members for each in census.values()), "nodes"
+    for name, group in scenario.nodes.items():
+        yield f"nodes.{name}.cores", group.cores, "cores"
+    for name, wiring in scenario.backhaul.items():
+        near, far = (census[end].members for end in wiring.between)
+        yield f"backhaul.{name}", near * far if wiring.layout == "all" else near, "wires"
+
+
+def _check_names(scenario: Scenario, geography: Geography) -> None:
+    traces = {id(traffic): traffic for traffic in geography.traffic.values()}
+    names = Counter(vehicle.name for traffic in traces.values() for vehicle in traffic.vehicles)
+    for name, group in scenario.nodes.items():
+        if not isinstance(group.mobility, Trace):
+            names.update(member_names(name, _named_members(scenario, name, geography)))
+    for name, uses in names.items():
+        if uses > 1:
+            raise SettingError(
+                "nodes", f"two nodes are called '{name}', in groups or traffic files. Rename one."
+            )
+
+
+def _named_members(scenario: Scenario, name: str, geography: Geography) -> int | None:
+    group = scenario.nodes[name]
+    if isinstance(group.mobility, Driving) and group.mobility.arrivals:
+        return 2 * _census(scenario, name, geography).members + 100  # more than will arrive
+    return member_count(name, group, geography)
+
+
+def _check_series(key: str, table: BaseModel, members: int) -> None:
+    """Coordinates sit in tuples, so they are passed over: only they may fall below zero."""
+    for setting, value in table:
+        if isinstance(value, BaseModel):
+            _check_series(f"{key}.{setting}", value, members)
+        elif isinstance(value, Series) and value.step < 0 and value.of_member(members - 1).expectation() <= 0:
+            raise SettingError(
+                f"{key}.{setting}", f"falls to zero within {members} members. Use a smaller step."
+            )
+        elif setting == "cpu_changes" and any(isinstance(factor, Series) for _, factor in value):
+            raise SettingError(f"{key}.{setting}", "takes a number or a random factor, not first and step.")
+
+
+def _expected_tasks(scenario: Scenario, census: dict[str, Census]) -> dict[str, float]:
+    return {
+        name: sum(
+            census[source].present_s / task_class.every.of_member(member).expectation()
+            for source in task_class.sources
+            for member in range(census[source].members)
+        )
+        for name, task_class in scenario.tasks.items()
+    }
+
+
+def _other_events(scenario: Scenario, census: dict[str, Census]) -> Iterator[tuple[str, float]]:
+    for name, wiring in scenario.backhaul.items():
+        yield (
+            f"backhaul.{name}.outages",
+            _spells(wiring.outages, census[wiring.between[0]].members * scenario.duration),
+        )
+    for name, group in scenario.nodes.items():
+        node_seconds = census[name].members * census[name].present_s
+        if scenario.sample_interval:
+            yield "sample_interval", max(node_seconds, scenario.duration) / scenario.sample_interval
+        if isinstance(group.mobility, Drift | Driving):
+            yield f"nodes.{name}.mobility", node_seconds
+        if group.broadcast_interval:
+            yield f"nodes.{name}.broadcast_interval", node_seconds / group.broadcast_interval
+        elif group.is_server and scenario.radio and scenario.radio.broadcast_interval:
+            yield "radio.broadcast_interval", node_seconds / scenario.radio.broadcast_interval
+        if (load := group.background) and group.cpu:
+            busiest = max([load.utilization, *(level for _, level in load.changes)])
+            load_hz = busiest * group.cores * group.cpu.expectation()
+            yield f"nodes.{name}.background", node_seconds * load_hz / load.cycles.expectation()
+        for key in ("outages", "link_outages"):
+            yield (
+                f"nodes.{name}.{key}",
+                _spells(getattr(group, key), census[name].members * scenario.duration),
+            )
+
+
+def _spells(spells: Spells | None, seconds: float) -> float:
+    if spells and spells.every and spells.lasting:
+        return seconds / (spells.every.expectation() + spells.lasting.expectation())
+    return 0.0

@@ -1,0 +1,115 @@
+"""The [nodes] and [kinds] tables."""
+
+from math import inf
+from typing import Annotated, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    StrictBool,
+    model_validator,
+)
+
+from vecsim.errors import SettingError
+from vecsim.scenario import units
+from vecsim.scenario.distributions import Distribution
+from vecsim.scenario.fields import Drawn, Fixed
+from vecsim.scenario.places import Driving, Mobility, Position, Still, Trace
+from vecsim.scenario.radio import Bandwidth, Rate
+from vecsim.scenario.table import (
+    ZERO,
+    Count,
+    DrawnCycles,
+    DrawnPower,
+    Intervals,
+    Moment,
+    PositiveCount,
+    Spells,
+    Table,
+    Weight,
+    rising,
+)
+
+ALWAYS = ((0.0, inf),)
+Kind = Literal["vehicle", "cdv", "pcrsu", "rsu", "bs", "cloud"]
+Factor = Annotated[Distribution, Drawn(Fixed(units.NUMBER))]
+
+
+class Background(Table):
+    utilization: Weight
+    cycles: DrawnCycles
+    changes: Annotated[tuple[tuple[Moment, Weight], ...], AfterValidator(rising)] = ()
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if max([self.utilization, *(level for _, level in self.changes)]) >= 1:
+            raise SettingError("utilization", "must be below 1. It is a share: write 30% as 0.3.")
+        return self
+
+
+class Price(Table):
+    per_mbit: Annotated[Distribution, Drawn(Fixed(units.NUMBER, zero=True))] = ZERO
+    per_ghz: Annotated[Distribution, Drawn(Fixed(units.NUMBER, zero=True))] = ZERO
+
+    @staticmethod
+    def in_si(per_mbit: float, per_ghz: float) -> tuple[float, float]:
+        """The prices of a bit and of a hertz."""
+        return per_mbit / 1e6, per_ghz / 1e9
+
+
+class NodeDefaults(Table):
+    """The settings that `[kinds.KIND]` can give its nodes."""
+
+    home = "under [nodes.NAME]"
+
+    cpu: Annotated[Distribution, Drawn(Fixed(units.CPU, infinite=True))] | None = None
+    cores: PositiveCount = 1
+    scheduler: Literal["fifo", "shared", "priority", "deadline", "reserved"] = "fifo"
+    queue_limit: PositiveCount | None = None
+    cpu_changes: Annotated[tuple[tuple[Moment, Factor], ...], AfterValidator(rising)] = ()
+    price: Price | None = None
+    serves: StrictBool | None = None
+    remote: StrictBool | None = None
+    position: Position | None = None
+    mobility: Mobility | None = None
+    present: Intervals = ALWAYS
+    outages: Spells | None = None
+    link_outages: Spells | None = None
+    height: Annotated[float, Fixed(units.LENGTH)] | None = None
+    rate: Rate | None = None
+    bandwidth: Bandwidth | None = None
+    range: Annotated[Distribution, Drawn(Fixed(units.LENGTH, infinite=True))] | None = None
+    power: DrawnPower | None = None
+    backhaul: Annotated[Distribution, Drawn(Fixed(units.TIME, zero=True))] | None = None
+    background: Background | None = None
+    broadcast_interval: Moment | None = None
+    energy_per_cycle: Annotated[Distribution, Drawn(Fixed(units.ENERGY_PER_CYCLE, zero=True))] | None = None
+    energy_per_bit: Annotated[Distribution, Drawn(Fixed(units.ENERGY_PER_BIT, zero=True))] | None = None
+    power_budget: Annotated[Distribution, Drawn(Fixed(units.POWER, zero=True, infinite=True))] | None = None
+
+
+class NodeGroup(NodeDefaults):
+    """One node, or `count` like it."""
+
+    kind: Kind
+    count: Count | None = None
+
+    @property
+    def is_remote(self) -> bool:
+        """Whether it is offered through the backhaul."""
+        return self.kind == "cloud" if self.remote is None else self.remote
+
+    @property
+    def comes_and_goes(self) -> bool:
+        mobility = self.mobility
+        flows = isinstance(mobility, Trace) or (
+            isinstance(mobility, Driving) and mobility.arrivals is not None
+        )
+        return flows or self.present != ALWAYS
+
+    @property
+    def is_server(self) -> bool:
+        return self.kind != "vehicle" if self.serves is None else self.serves
+
+    @property
+    def moves(self) -> bool:
+        return not isinstance(self.mobility, Still | None)

@@ -1,0 +1,171 @@
+"""Where nodes are: the [roads] table, and `position` and `mobility`."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    Discriminator,
+    Field,
+    StrictBool,
+    Tag,
+    field_validator,
+    model_validator,
+)
+
+from vecsim.errors import SettingError
+from vecsim.scenario import units
+from vecsim.scenario.distributions import Constant, Distribution
+from vecsim.scenario.fields import Drawn, Fixed
+from vecsim.scenario.table import (
+    Coordinate,
+    Distance,
+    DrawnCoordinate,
+    DrawnVelocity,
+    File,
+    Moment,
+    Period,
+    PositiveCount,
+    Table,
+    Weight,
+    rising,
+)
+
+Length = Annotated[float, Fixed(units.LENGTH)]
+Speed = Annotated[float, Fixed(units.SPEED)]
+Columns = dict[str, str] | tuple[str, ...] | None
+Coordinates = Literal["metres", "degrees"] | None
+
+
+class RoadSettings(Table):
+    trip: Length = 1000.0
+
+
+class Grid(RoadSettings):
+    model: Literal["grid"]
+    blocks: tuple[PositiveCount, PositiveCount]
+    block: Length
+    speed: Speed
+
+
+class Highway(RoadSettings):
+    model: Literal["highway"]
+    segment: Length
+    speeds: tuple[Speed, ...] = Field(min_length=1)
+    two_way: StrictBool = True
+
+
+class Ring(RoadSettings):
+    model: Literal["ring"]
+    segment: Length
+    speeds: tuple[Speed, ...] = Field(min_length=1)
+
+
+class RoadFile(RoadSettings):
+    model: Literal["file"]
+    file: File
+
+
+RoadModel = Annotated[Grid | Highway | Ring | RoadFile, Field(discriminator="model")]
+
+
+class Points(Table):
+    points: tuple[tuple[Coordinate, Coordinate], ...] = Field(min_length=1)
+
+
+class Along(Table):
+    along: Annotated[
+        Annotated[Literal["roads"], Tag("roads")] | Annotated[File, Tag("file")],
+        Discriminator(lambda raw: "roads" if raw == "roads" else "file"),
+    ]
+    spacing: Literal["random", "even"] = "random"
+
+
+class Sites(Table):
+    sites: File
+    columns: Columns = None
+    coordinates: Coordinates = None
+
+
+def _form_of_position(raw: object) -> str | None:
+    if isinstance(raw, dict):
+        return next((key for key in ("points", "along", "sites") if key in raw), None)
+    return type(raw).__name__.lower() if isinstance(raw, Table) else "pair"
+
+
+Position = Annotated[
+    Annotated[tuple[DrawnCoordinate, DrawnCoordinate], Tag("pair")]
+    | Annotated[Points, Tag("points")]
+    | Annotated[Along, Tag("along")]
+    | Annotated[Sites, Tag("sites")],
+    Discriminator(
+        _form_of_position,
+        custom_error_type="position",
+        custom_error_message="expected [X, Y], or a table with one of points, along and sites",
+    ),
+]
+
+
+class Still(Table):
+    model: Literal["still"]
+
+
+class Line(Table):
+    model: Literal["line"]
+    velocity: tuple[DrawnVelocity, DrawnVelocity]
+
+
+class Waypoints(Table):
+    model: Literal["waypoints"]
+    points: Annotated[
+        tuple[tuple[Moment, Coordinate, Coordinate], ...], Field(min_length=1), AfterValidator(rising)
+    ]
+
+
+class Drift(Table):
+    model: Literal["drift"]
+    around: str
+    between: tuple[Distance, Distance]
+    speed: Annotated[float, Fixed(units.SPEED, zero=True)]
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.between[0] > self.between[1]:
+            raise SettingError("between", "the ends are reversed. Put the nearer one first.")
+        return self
+
+
+class Driving(Table):
+    model: Literal["roads"]
+    speed_factor: Annotated[Distribution, Drawn(Fixed(units.NUMBER))] = Constant(1.0)
+    arrivals: Annotated[Distribution, Drawn(Fixed(units.TIME))] | None = None
+    prefill: Moment = 0.0
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.prefill and self.arrivals is None:
+            raise SettingError("prefill", "has no effect without arrivals. Remove it.")
+        return self
+
+
+class Trace(Table):
+    model: Literal["trace"]
+    file: File
+    share: Weight = 1.0
+    columns: Columns = None
+    coordinates: Coordinates = None
+    start: float | str | None = None
+    end: float | str | None = None
+    max_gap: Period | None = None
+    max_speed: Speed | None = None
+    date_format: str | None = None
+
+    @field_validator("start", "end")
+    @classmethod
+    def _seconds_or_date(cls, raw: float | str) -> float | str:
+        try:
+            return units.read_quantity(raw, units.TIME)
+        except ValueError:
+            return raw  # a time as the file spells it
+
+
+Mobility = Annotated[Still | Line | Waypoints | Drift | Driving | Trace, Field(discriminator="model")]

@@ -1,0 +1,140 @@
+"""The [radio] and [backhaul] tables."""
+
+from math import inf
+from typing import Annotated, Literal, Self
+
+from pydantic import (
+    Field,
+    StrictBool,
+    model_validator,
+)
+
+from vecsim.errors import SettingError
+from vecsim.scenario import units
+from vecsim.scenario.fields import Fixed
+from vecsim.scenario.table import (
+    DrawnPower,
+    Moment,
+    PositiveCount,
+    Ratio,
+    Spells,
+    Table,
+    Weight,
+)
+
+Rate = Annotated[float, Fixed(units.RATE, infinite=True)]
+Bandwidth = Annotated[float, Fixed(units.BANDWIDTH)]
+
+
+class PowerLaw(Table):
+    model: Literal["power-law"]
+    gain: Ratio
+    exponent: Annotated[float, Fixed(units.NUMBER)]
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.gain > 1:
+            raise SettingError("gain", "is above 0 dB, so it would amplify. Write a loss of 40 dB as -40 dB.")
+        if self.exponent > 10:
+            raise SettingError("exponent", "must be at most 10. Real channels lie between 2 and 6.")
+        return self
+
+
+class NoPathLoss(Table):
+    model: Literal["none"]
+
+
+class Rayleigh(Table):
+    model: Literal["rayleigh"]
+    mean_gain: Ratio = 1.0
+
+
+class Rician(Table):
+    model: Literal["rician"]
+    k_factor: Annotated[float, Fixed(units.RATIO, zero=True)]
+    mean_gain: Ratio = 1.0
+
+
+class ThreeGpp(Table):
+    model: Literal["3gpp-urban", "3gpp-highway"]
+    shadowing: StrictBool = True
+    state: Literal["los", "nlosv", "nlos"] | None = None
+    trucks: Weight = 0.0
+    buildings: StrictBool = False
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.trucks > 1:
+            raise SettingError("trucks", "must be at most 1. It is a share: write 30% as 0.3.")
+        return self
+
+
+class Radio(Table):
+    home = "under [radio]"
+
+    rate: Rate | None = None
+    bandwidth: Bandwidth | None = None
+    frequency: Annotated[float, Fixed(units.FREQUENCY)] | None = None
+    power: DrawnPower | None = None
+    noise: Annotated[float, Fixed(units.POWER)] | None = None
+    noise_density: Annotated[float, Fixed(units.POWER_DENSITY)] | None = None
+    path_loss: Annotated[PowerLaw | NoPathLoss | ThreeGpp, Field(discriminator="model")] | None = None
+    fading: Annotated[Rayleigh | Rician, Field(discriminator="model")] | None = None
+    channel: Literal["own", "shared"] = "own"
+    interference: StrictBool = False
+    reuse: PositiveCount = 1
+    min_snr: Ratio | None = None
+    min_rate: Annotated[float, Fixed(units.RATE, zero=True)] = 0.0
+    broadcast_interval: Moment = 0.0
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.reuse > 1 and not self.interference:
+            raise SettingError("reuse", "has no effect without interference = true.")
+        if self.frequency and not isinstance(self.path_loss, ThreeGpp):
+            raise SettingError(
+                "frequency", "has no effect: only the 3gpp models of path_loss use it. Remove it."
+            )
+        return self._check_shannon() if self.rate is None else self._check_fixed(self.rate)
+
+    def _check_fixed(self, rate: float) -> Self:
+        for key in ("bandwidth", "noise", "noise_density", "path_loss", "fading", "min_snr", "interference"):
+            if getattr(self, key):
+                raise SettingError(key, "has no effect beside a fixed radio.rate. Remove one of the two.")
+        if self.min_rate > rate:
+            raise SettingError("min_rate", "is above radio.rate, so no link could be used. Lower it.")
+        return self
+
+    def _check_shannon(self) -> Self:
+        for key in ("bandwidth", "power", "path_loss"):
+            if getattr(self, key) is None:
+                raise SettingError(
+                    key, "missing. Set bandwidth, power, noise and path_loss, or a fixed rate."
+                )
+        if (self.noise is None) == (self.noise_density is None):
+            raise SettingError(
+                "noise", 'set exactly one of noise and noise_density, such as noise = "-95 dBm".'
+            )
+        if isinstance(self.path_loss, ThreeGpp) and not 0.5e9 <= (self.frequency or 0) <= 100e9:
+            raise SettingError(
+                "frequency", 'the 3gpp models need one from 0.5 to 100 GHz, such as "5.9 GHz".'
+            )
+        return self
+
+
+class Wiring(Table):
+    """Wires between the members of two groups, or within one."""
+
+    between: tuple[str, str]
+    layout: Literal["all", "nearest", "chain", "ring"] = "all"
+    rate: Rate = inf
+    delay: Moment = 0.0
+    outages: Spells | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.layout != "all" and (self.layout == "nearest") == (self.between[0] == self.between[1]):
+            raise SettingError(
+                "layout", "chain and ring join a group to itself, and nearest joins two groups."
+            )
+        return self

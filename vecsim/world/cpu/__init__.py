@@ -1,0 +1,1 @@
+"""How a node's CPU serves the work that reaches it."""

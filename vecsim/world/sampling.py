@@ -1,0 +1,67 @@
+"""The state of the nodes over time, and at the end of a run."""
+
+from __future__ import annotations
+
+from itertools import count
+from typing import TYPE_CHECKING
+
+from simpy.events import ProcessGenerator
+
+from vecsim.trace.recorder import STATE_ROW, NodeRow
+from vecsim.world.clock import SAMPLE, tick
+
+if TYPE_CHECKING:
+    from vecsim.world.node import Node
+    from vecsim.world.world import World
+
+DEFAULT_SAMPLES = 100
+
+
+def sample(world: World) -> ProcessGenerator:
+    """Each node from its first entry until one sample after it has left for good."""
+    duration = world.scenario.duration
+    interval_s = world.scenario.sample_interval or duration / DEFAULT_SAMPLES
+    add, pack = world.recorder.states.append, STATE_ROW.pack
+    busy_s = [0.0] * len(world.nodes)
+    for number in count():
+        if (now := tick(0.0, interval_s, number)) >= duration:
+            return
+        yield world.clock.at(now, SAMPLE)
+        for node in world.nodes:
+            if node.span[0] <= now < node.span[1] + interval_s:
+                length, cycles, share = 0, 0.0, 0.0
+                if node.cpu_hz:
+                    cpu, before_s = node.cpu, busy_s[node.index]
+                    busy_s[node.index] = cpu.busy_s(now)
+                    length, cycles, share = (
+                        len(cpu),
+                        cpu.queued_cycles(now),
+                        (busy_s[node.index] - before_s) / interval_s,
+                    )
+                x, y = node.track.position(now)
+                add(
+                    pack(
+                        node.index, node.present, length, now, x, y, cycles, share, node.meter.backlog_j(now)
+                    )
+                )
+
+
+def describe_node(node: Node, end_s: float) -> NodeRow:
+    return NodeRow(
+        node=node.name,
+        group=node.group_name,
+        kind=node.kind,
+        serves=node.serves,
+        cpu_hz=node.cpu_hz,
+        cores=node.cpu.cores,
+        range_m=node.range_m,
+        backhaul_s=node.backhaul_s,
+        power_w=node.power_w,
+        power_budget_w=node.meter.budget_w,
+        price_per_bit=node.price_per_bit,
+        price_per_hz=node.price_per_hz,
+        present_s=sum(max(0.0, min(until, end_s) - start) for start, until in node.stays),
+        busy_s=node.cpu.busy_s(end_s),
+        energy_j=node.meter.total_j,
+        mean_power_w=node.meter.total_j / node.world.scenario.duration,
+    )
