@@ -71,7 +71,7 @@ def test_the_index_by_hand(cls, near, light, age):
         server = SimpleNamespace(
             name=name, distance_m=distance_m, energy_j=0, payment=0, energy_backlog_j=0, queued_cycles=500
         )
-        policy.decide(task, [server])
+        policy.choose(task, [server])
         policy.learn(Outcome(task, name, "cdv", 1, seconds_per_bit * bits, 0, 0, 0, 0, None))
 
     step("far", 400, 1, 1)

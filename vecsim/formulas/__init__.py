@@ -42,8 +42,17 @@ def latency(uplink_s: float, backhaul_s: float, wait_s: float, compute_s: float,
     return uplink_s + backhaul_s + wait_s + compute_s + downlink_s
 
 
-def energy(cycles: float, joules_per_cycle: float, bits_sent: float, joules_per_bit: float) -> float:
-    return cycles * joules_per_cycle + bits_sent * joules_per_bit
+def compute_energy(cycles: float, joules_per_cycle: float, capacitance: float, cpu_hz: float) -> float:
+    """A fixed energy for each cycle, and κ · f² on top."""
+    return cycles * (joules_per_cycle + capacitance * cpu_hz * cpu_hz if capacitance else joules_per_cycle)
+
+
+def send_energy(bits: float, joules_per_bit: float) -> float:
+    return bits * joules_per_bit
+
+
+def power_energy(power_w: float, time_s: float) -> float:
+    return power_w * time_s
 
 
 def energy_backlog(backlog_j: float, budget_w: float, elapsed_s: float) -> float:

@@ -29,6 +29,14 @@ class BasePolicy:
     def now_s(self) -> float:
         return self._context.now_s()
 
+    @property
+    def battery_j(self) -> float:
+        """The charge of its vehicle; inf if that has no battery, or for a central policy."""
+        return self._context.battery_j()
+
+    def on_slot(self, number: int) -> None:
+        """Called at the start of each slot, before that moment's tasks are made."""
+
     def learn(self, outcome: Outcome) -> None:
         """Called when an attempt ends, which can be several decisions later."""
 

@@ -16,6 +16,9 @@ class Context:
     def now_s(self) -> float:
         return 0.0
 
+    def battery_j(self) -> float:
+        return float("inf")
+
     def log(self, name: str, value: float, step: float) -> None:
         pass
 

@@ -75,7 +75,34 @@ class Candidate(Protocol):
 
     @property
     def affordable(self) -> bool:
-        """Whether the budget allows the whole task to run there."""
+        """Whether the budget and the battery allow the whole task to run there."""
+
+    @property
+    def battery_j(self) -> float:
+        """The charge of the task's own vehicle, the same at every candidate; inf if it has no battery."""
+
+    @property
+    def power_w(self) -> float:
+        """The vehicle's greatest transmit power."""
+
+    @property
+    def free_band(self) -> float:
+        """The share of a reserved band that is left; 1 for any other."""
+
+    @property
+    def gain(self) -> float:
+        """The link's power gain, with fading. Needs `reveal = ["gain"]`, as do `snr` and `bandwidth_hz`."""
+
+    @property
+    def snr(self) -> float:
+        """Of the uplink at full power over the whole band, as a plain ratio."""
+
+    @property
+    def bandwidth_hz(self) -> float: ...
+
+    @property
+    def time_in_range_s(self) -> float:
+        """Until either end leaves or they move out of range. Needs `reveal = ["time_in_range"]`."""
 
     @property
     def backhaul_s(self) -> float:
@@ -103,7 +130,9 @@ class Part:
 
     server: Candidate
     share: float = 1.0
-    cpu_hz: float | None = None  # the slice to reserve; by default all that is free and within budget
+    cpu_hz: float | None = None  # the slice to reserve at a server, or the vehicle's own clock
+    power_w: float | None = None  # to upload with
+    band_share: float | None = None  # of a reserved band
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,7 +12,7 @@ from vecsim.scenario.table import ZERO
 MAX_DRIFT_DEPTH = 20
 NEEDS_FAILURE_COST = "must be set, as '{}' has no CPU and can lose tasks. Give the cost of losing one."
 
-_STATION_KEYS = ("range", "energy_per_bit", "rate", "bandwidth")
+_STATION_KEYS = ("range", "energy_per_bit", "rate", "bandwidth", "transfer_limit")
 _SERVER_KEYS = ("backhaul", "broadcast_interval", "price", "remote")
 
 
@@ -24,7 +24,14 @@ def check(scenario: Scenario) -> None:
             if _group(scenario, f"backhaul.{name}.between", end).moves:
                 raise SettingError(f"backhaul.{name}.between", f"'{end}' moves, so no wire can reach it.")
     for name, group in scenario.nodes.items():
-        for check_group in (_check_role, _check_radio, _check_scheduler, _check_placement, _check_drift):
+        for check_group in (
+            _check_role,
+            _check_radio,
+            _check_energy,
+            _check_scheduler,
+            _check_placement,
+            _check_drift,
+        ):
             check_group(scenario, name, group)
     for name, task_class in scenario.tasks.items():
         for source in task_class.sources:
@@ -73,11 +80,25 @@ def _check_radio(scenario: Scenario, name: str, group: NodeGroup) -> None:
         raise SettingError(f"nodes.{name}.bandwidth", "cannot stand beside a fixed rate or interference.")
     if group.rate and (radio.interference or isinstance(radio.path_loss, ThreeGpp)):
         raise SettingError(f"nodes.{name}.rate", "cannot stand beside interference or 3gpp path loss.")
+    if group.transfer_limit and (radio.channel != "shared" or radio.interference):
+        raise SettingError(f"nodes.{name}.transfer_limit", 'needs channel = "shared", without interference.')
     if group.height and not isinstance(radio.path_loss, ThreeGpp):
         raise SettingError(f"nodes.{name}.height", "has no effect: only the 3gpp models of path_loss use it.")
     if group.height and group.height <= 1:
         raise SettingError(
             f"nodes.{name}.height", "must be above 1 m, the 3gpp models' height of the ground."
+        )
+
+
+def _check_energy(scenario: Scenario, name: str, group: NodeGroup) -> None:
+    key, makes_tasks = f"nodes.{name}", any(name in each.sources for each in scenario.tasks.values())
+    if group.capacitance and (group.cpu is None or group.cpu.expectation() == inf):
+        raise SettingError(f"{key}.capacitance", "needs a finite cpu, whose speed sets the energy.")
+    if group.battery and (group.is_server or not makes_tasks):
+        raise SettingError(f"{key}.battery", "is for a vehicle that makes tasks and serves nobody else.")
+    if group.idle_power and not makes_tasks:
+        raise SettingError(
+            f"{key}.idle_power", "is spent while waiting for a result. Set it on the vehicles."
         )
 
 
@@ -138,7 +159,9 @@ def _check_source(scenario: Scenario, key: str, name: str) -> None:
     if not servers:
         raise SettingError(f"nodes.{name}.cpu", "missing, and there is no server. Give it a cpu, or add one.")
     risks = [
-        vehicle.link_outages or vehicle.comes_and_goes,
+        vehicle.link_outages or vehicle.comes_and_goes or vehicle.battery,
+        any(each.drop for each in scenario.tasks.values() if name in each.sources),
+        any(group.transfer_limit for group in scenario.nodes.values()),
         all(group.scheduler == "reserved" for group in servers),
         *(
             group.comes_and_goes or group.outages or group.link_outages or group.queue_limit

@@ -67,7 +67,8 @@ def check_size(scenario: Scenario, geography: Geography) -> tuple[dict[str, int]
         if count > MAX_EVENTS:
             problem = f"gives about {count:.2g} events a run, over the limit of {MAX_EVENTS:,}."
             raise SettingError(key, f"{problem} Check its unit, or shorten the duration.")
-    return {name: each.members for name, each in census.items()}, sum(tasks.values())
+    made = sum(count * scenario.tasks[name].probability.expectation() for name, count in tasks.items())
+    return {name: each.members for name, each in census.items()}, made
 
 
 def _census(scenario: Scenario, name: str, geography: Geography) -> Census:
@@ -143,6 +144,10 @@ def _expected_tasks(scenario: Scenario, census: dict[str, Census]) -> dict[str, 
 
 
 def _other_events(scenario: Scenario, census: dict[str, Census]) -> Iterator[tuple[str, float]]:
+    if slot_s := scenario.slot or scenario.decision_interval:
+        yield "slot" if scenario.slot else "decision_interval", scenario.duration / slot_s
+    if scenario.radio and scenario.radio.fading and scenario.radio.fading.coherence:
+        yield "radio.fading.coherence", scenario.duration / scenario.radio.fading.coherence
     for name, wiring in scenario.backhaul.items():
         yield (
             f"backhaul.{name}.outages",
@@ -162,6 +167,11 @@ def _other_events(scenario: Scenario, census: dict[str, Census]) -> Iterator[tup
             busiest = max([load.utilization, *(level for _, level in load.changes)])
             load_hz = busiest * group.cores * group.cpu.expectation()
             yield f"nodes.{name}.background", node_seconds * load_hz / load.cycles.expectation()
+        if group.battery and group.battery.every:
+            yield (
+                f"nodes.{name}.battery.every",
+                census[name].members * scenario.duration / group.battery.every,
+            )
         for key in ("outages", "link_outages"):
             yield (
                 f"nodes.{name}.{key}",

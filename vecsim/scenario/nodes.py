@@ -22,6 +22,7 @@ from vecsim.scenario.table import (
     DrawnPower,
     Intervals,
     Moment,
+    Period,
     PositiveCount,
     Spells,
     Table,
@@ -56,6 +57,21 @@ class Price(Table):
         return per_mbit / 1e6, per_ghz / 1e9
 
 
+class Battery(Table):
+    capacity: Annotated[Distribution, Drawn(Fixed(units.ENERGY))]
+    charge: Annotated[Distribution, Drawn(Fixed(units.ENERGY, zero=True))] | None = None
+    harvest: Annotated[Distribution, Drawn(Fixed(units.ENERGY, zero=True))] | None = None
+    every: Period | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if (self.harvest is None) != (self.every is None):
+            raise ValueError("set both harvest and every, or neither.")
+        if self.charge and self.charge.expectation() > self.capacity.expectation():
+            raise SettingError("charge", "is above the capacity. Lower it.")
+        return self
+
+
 class NodeDefaults(Table):
     """The settings that `[kinds.KIND]` can give its nodes."""
 
@@ -84,6 +100,10 @@ class NodeDefaults(Table):
     broadcast_interval: Moment | None = None
     energy_per_cycle: Annotated[Distribution, Drawn(Fixed(units.ENERGY_PER_CYCLE, zero=True))] | None = None
     energy_per_bit: Annotated[Distribution, Drawn(Fixed(units.ENERGY_PER_BIT, zero=True))] | None = None
+    capacitance: Annotated[Distribution, Drawn(Fixed(units.NUMBER, zero=True))] | None = None
+    idle_power: Annotated[Distribution, Drawn(Fixed(units.POWER, zero=True))] | None = None
+    battery: Battery | None = None
+    transfer_limit: PositiveCount | None = None
     power_budget: Annotated[Distribution, Drawn(Fixed(units.POWER, zero=True, infinite=True))] | None = None
 
 

@@ -15,6 +15,7 @@ from vecsim.scenario.fields import Fixed
 from vecsim.scenario.table import (
     DrawnPower,
     Moment,
+    Period,
     PositiveCount,
     Ratio,
     Spells,
@@ -47,12 +48,14 @@ class NoPathLoss(Table):
 class Rayleigh(Table):
     model: Literal["rayleigh"]
     mean_gain: Ratio = 1.0
+    coherence: Period | None = None
 
 
 class Rician(Table):
     model: Literal["rician"]
     k_factor: Annotated[float, Fixed(units.RATIO, zero=True)]
     mean_gain: Ratio = 1.0
+    coherence: Period | None = None
 
 
 class ThreeGpp(Table):
@@ -80,9 +83,10 @@ class Radio(Table):
     noise_density: Annotated[float, Fixed(units.POWER_DENSITY)] | None = None
     path_loss: Annotated[PowerLaw | NoPathLoss | ThreeGpp, Field(discriminator="model")] | None = None
     fading: Annotated[Rayleigh | Rician, Field(discriminator="model")] | None = None
-    channel: Literal["own", "shared"] = "own"
+    channel: Literal["own", "shared", "reserved"] = "own"
     interference: StrictBool = False
     reuse: PositiveCount = 1
+    transmit_energy: StrictBool = False
     min_snr: Ratio | None = None
     min_rate: Annotated[float, Fixed(units.RATE, zero=True)] = 0.0
     broadcast_interval: Moment = 0.0
@@ -91,6 +95,12 @@ class Radio(Table):
     def _check(self) -> Self:
         if self.reuse > 1 and not self.interference:
             raise SettingError("reuse", "has no effect without interference = true.")
+        if self.interference and self.channel == "reserved":
+            raise SettingError(
+                "interference", 'is not modelled for channel = "reserved". Change one of the two.'
+            )
+        if self.transmit_energy and self.power is None:
+            raise SettingError("power", 'missing. transmit_energy needs one, such as "0.2 W".')
         if self.frequency and not isinstance(self.path_loss, ThreeGpp):
             raise SettingError(
                 "frequency", "has no effect: only the 3gpp models of path_loss use it. Remove it."

@@ -34,6 +34,7 @@ class Cost(Table):
     latency_weight: Weight = 1.0
     energy_weight: Weight = 0.0
     payment_weight: Weight = 0.0
+    energy_of: Literal["all", "vehicle"] = "all"
     failure: Weight | None = None
 
 
@@ -49,6 +50,8 @@ class TaskClass(Table):
     cycles: DrawnCycles | None = None
     deadline: Annotated[Distribution, Drawn(Fixed(units.TIME, infinite=True))] = Constant(inf)
     budget: Annotated[Distribution, Drawn(Fixed(units.NUMBER, zero=True, infinite=True))] = Constant(inf)
+    probability: Annotated[Distribution, Drawn(Fixed(units.NUMBER))] = Constant(1.0)
+    drop: StrictBool = False
     priority: Annotated[int, Field(strict=True)] = 0
 
     @field_validator("sources", mode="before")
@@ -62,6 +65,10 @@ class TaskClass(Table):
             raise SettingError("from", "names a node twice. Remove one.")
         if (self.cycles is None) == (self.cycles_per_bit is None):
             raise SettingError("cycles_per_bit", "set exactly one of cycles_per_bit and cycles.")
+        if self.probability.quantile(1 - 1e-9) > 1:
+            raise SettingError("probability", "must be at most 1. Write 30% as 0.3.")
+        if self.drop and self.deadline == Constant(inf):
+            raise SettingError("drop", "has no effect without a deadline. Set one.")
         if self.output is not None and self.output_ratio is not None:
             raise SettingError("output_ratio", "set only one of output and output_ratio.")
         if self.cycles is None and self.input.quantile(1e-9) == 0:
@@ -78,9 +85,10 @@ class Scenario(Table):
     seed: Count = 1
     policies: tuple[str, ...] = ()
     regret: StrictBool = True
-    reveal: tuple[Literal["rate", "cpu"], ...] = ()
+    reveal: tuple[Literal["rate", "cpu", "gain", "time_in_range"], ...] = ()
     retries: Count = 3
     decision_interval: Moment = 0.0
+    slot: Period | None = None
     sample_interval: Period | None = None
     policy: dict[str, dict[str, Any]] = {}
     cost: Cost = Field(default_factory=Cost)

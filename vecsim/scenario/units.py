@@ -41,6 +41,7 @@ POWER = Dimension("a power", ("W",), '"0.1 W" or "20 dBm"')
 RATIO = Dimension("a power ratio", ("linear",), '"-17.8 dB"')
 CYCLES = Dimension("a number of cycles", ("", "cycle"), "6e8")
 CYCLES_PER_BIT = Dimension("a number of cycles per bit", ("", "cycle/bit"), "1000")
+ENERGY = Dimension("an energy", ("J",), '"20 mJ"')
 ENERGY_PER_CYCLE = Dimension("an energy per cycle", ("J", "J/cycle"), '"10 nJ"')
 ENERGY_PER_BIT = Dimension("an energy per bit", ("J", "J/bit"), '"0.5 uJ"')
 

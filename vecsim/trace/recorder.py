@@ -22,11 +22,14 @@ REASONS = (
     "cancelled",
     "rejected",
     "outage",
+    "dropped",
+    "battery_empty",
 )
 REASON_CODES = {reason: code for code, reason in enumerate(REASONS)}
 LATE_AFTER_S = 1e-9  # past a deadline or a departure, so that rounding alone makes no task late or lost
 ROUND_DOWN = 1 - 1e-14  # keeps a time that is a multiple of an interval from being rounded past it
 
+_SETTINGS = "reserved_hz clock_hz power_w band_share"
 _STAGES = "ready_s decided_s sent_s queued_s started_s computed_s returned_s ended_s"
 
 
@@ -41,10 +44,10 @@ TASK_ROW, _TASK = _layout(
 )
 PART_ROW, _PART = _layout(
     "task part attempt source server via back_via reason",
-    f"share input_bits cycles {_STAGES} reserved_hz energy_j payment",
+    f"share input_bits cycles {_STAGES} energy_j payment {_SETTINGS}",
 )
 STATE_ROW, _STATE = _layout(
-    "node present queue_length", "time_s x_m y_m queued_cycles busy_share energy_backlog_j"
+    "node present queue_length", "time_s x_m y_m queued_cycles busy_share energy_backlog_j battery_j"
 )
 
 
@@ -146,7 +149,7 @@ class Recorder:
                 **_columns(rows, "share input_bits cycles"),
                 "latency_s": rows["ended_s"] - rows["ready_s"],
                 **_durations(rows),
-                **_columns(rows, f"reserved_hz energy_j payment {_STAGES}"),
+                **_columns(rows, f"{_SETTINGS} energy_j payment {_STAGES}"),
             }
         )
 
@@ -159,7 +162,7 @@ class Recorder:
                 **_columns(rows, "x_m y_m"),
                 **_columns(rows, "queue_length queued_cycles"),
                 "busy_share": rows["busy_share"].clip(0, 1),
-                "energy_backlog_j": rows["energy_backlog_j"],
+                **_columns(rows, "energy_backlog_j battery_j"),
             }
         )
 

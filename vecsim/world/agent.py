@@ -12,7 +12,7 @@ from vecsim.policy.types import Decline, Outcome
 from vecsim.world.arrears import Arrears
 from vecsim.world.attempt import Attempt
 from vecsim.world.link import Link
-from vecsim.world.orders import Order, orders_for
+from vecsim.world.orders import PLAIN, Order, orders_for
 from vecsim.world.reach import Reach
 from vecsim.world.view import View
 
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from vecsim.world.node import Node
 
 _TIE = 1e-10  # costs that differ by a smaller share differ by rounding alone
-_WHOLE_AND_FREE = Order(1.0, 0.0, 0.0, inf)
 
 
 class Agent:
@@ -48,8 +47,8 @@ class Agent:
 
     def offer(self, job: Job, now: float) -> list[View]:
         """The job's candidates. With none, the task has failed."""
-        if job.avoid and not job.whole.open:
-            return []  # another share failed while this one waited
+        if not (job.whole if job.avoid else job).open:
+            return []  # the task failed while this waited
         views = self.reach.candidates(job, now)
         if not views:
             self.world.ledger.stranded(job, now)
@@ -60,9 +59,9 @@ class Agent:
         if job.avoid or isinstance(decision, Decline):
             return
         if type(decision) is View and decision in views:
-            chosen, cpu_hz = decision._link, 0.0
+            chosen, order = decision._link, PLAIN
         elif len(orders := self._orders(job, views, decision)) == 1:
-            chosen, cpu_hz = orders[0][0], orders[0][1].cpu_hz
+            chosen, order = orders[0]
         else:
             return
         best, least, own_cost = chosen, inf, inf
@@ -71,17 +70,23 @@ class Agent:
             if cost < least:
                 best, least = link, cost
             if link is chosen:
-                own_cost = link.estimate(job, now, cpu_hz)[3] if cpu_hz else cost
+                own_cost = cost if order is PLAIN else link.estimate(job, now, order)[3]
         job.regret = own_cost - least if own_cost - least > _TIE * abs(own_cost) else 0.0
         job.best = (best if job.regret else chosen).server.index
 
     def place(self, job: Job, views: list[View], decision: object, now: float) -> None:
-        if type(decision) is View and decision in views and not (link := decision._link).sells:
-            Attempt(job, link, _WHOLE_AND_FREE, now)
+        if type(decision) is View and decision in views and not (link := decision._link).limited:
+            Attempt(job, link, PLAIN, now)
         elif isinstance(decision, Decline):
             self.world.ledger.fail(job, "declined", now)
         else:
             orders = self._orders(job, views, decision)
+            battery = self.vehicle.battery
+            if battery and not battery.covers(
+                sum(link.own_j(job, order, now) for link, order in orders), now
+            ):
+                self.world.ledger.fail(job, "battery_empty", now)
+                return
             job.whole.open += len(orders) - 1
             for link, order in orders:
                 Attempt(job, link, order, now)

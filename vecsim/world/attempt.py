@@ -21,8 +21,9 @@ class Attempt(Work):
     """Its timestamps are NaN until it gets that far, so they also tell which stage it is in."""
 
     __slots__ = (
-        "at", "chosen", "computed_s", "decided_s", "ended_s", "energy_j", "input_bits", "job", "link",
-        "order", "output_bits", "payment", "queued_s", "reason", "returned_s", "sent_s", "share", "wire",
+        "aired_s", "at", "chosen", "computed_s", "decided_s", "ended_s", "energy_j", "input_bits", "job",
+        "link", "order", "output_bits", "own_j", "payment", "queued_s", "reason", "returned_s", "sent_s",
+        "share", "wire",
     )  # fmt: skip
 
     def __init__(self, job: Job, link: Link, order: Order, now: float) -> None:
@@ -30,23 +31,28 @@ class Attempt(Work):
         task = job.task
         self.job, self.order = job, order
         self.chosen = self.link = link  # a handover changes `link`, but never its server
-        share, self.cpu_hz, self.payment, _ = order
+        share, self.cpu_hz, self.payment, _, _, band_share = order
         self.share = share
         if self.cpu_hz:
             link.server.cpu.reserve(self)
+        if band_share:
+            link.band.reserve(self)
         self.input_bits: float = task.input_bits * share
         self.output_bits: float = task.output_bits * share
         self.cycles = task.cycles * share
         self.callbacks = _NOTHING
         self.decided_s = now
-        self.sent_s = self.queued_s = self.started_s = self.computed_s = self.returned_s = self.ended_s = nan
+        self.aired_s = self.sent_s = self.queued_s = self.started_s = nan
+        self.computed_s = self.returned_s = self.ended_s = nan
         self.at: Node = link.station  # where its data is, or is heading
         self.wire: Wire | None = None
         self.reason: str | None = None
-        self.energy_j = 0.0
-        if link.uses_energy:
-            self.energy_j = link.energy_j(job, self.cycles, self.input_bits)
+        self.energy_j = self.own_j = 0.0  # what counts in the cost, and what the vehicle pays
+        if link.energy:
+            self.energy_j, self.own_j = link.energy.planned(link, job, order, now)
             link.server.meter.charge(self.energy_j, now)
+            if link.vehicle.battery:
+                link.vehicle.battery.draw(self.own_j, now)
         job.attempts.append(self)
         if link.local:
             self.due_s = now
@@ -65,6 +71,8 @@ class Attempt(Work):
     def sent(self, now: float) -> None:
         self.sent_s = now
         link = self.link
+        if link.limited:
+            link.band.release(self)
         if link.one_way_s or self.at is not link.server:
             self._go_to_server()
         elif link.server.queue_limit:
@@ -85,11 +93,14 @@ class Attempt(Work):
     def _arrive(self) -> None:
         server = self.link.server
         if server.queue_limit and len(server.cpu) >= server.queue_limit:
-            # As an event of its own, since the other parts of a split may not have started yet.
-            server.world.clock.set(self, self.due_s, WORK, _ON_REJECTION)
+            self.turn_away(self.due_s)
         else:
             self.queued_s = self.due_s
             server.cpu.submit(self, self.due_s)
+
+    def turn_away(self, now: float) -> None:
+        # As an event of its own, since the other parts of a split may not have started yet.
+        self.link.world.clock.set(self, now, WORK, _ON_REJECTION)
 
     def _rejected(self) -> None:
         self.link.world.ledger.lose([self], "rejected", self.due_s)
@@ -140,8 +151,12 @@ class Attempt(Work):
             register[self] = None
 
     def _deliver(self) -> None:
-        self.ended_s = self.due_s
-        link = self.link
+        now, link, energy = self.due_s, self.link, self.chosen.energy
+        if energy and energy.timed and not energy.settle(self, self.cycles, self.input_bits, now):
+            self.returned_s = nan  # there is no download left to cancel
+            link.world.ledger.fail(self.job, "battery_empty", now)
+            return
+        self.ended_s = now
         for register in link.registers:
             del register[self]
         link.world.ledger.delivered(self)
@@ -199,11 +214,12 @@ class Attempt(Work):
         elif not isnan(self.queued_s):
             cycles = link.server.cpu.cancel(self, now)
         link.server.cpu.release(self)
+        link.band.release(self)
         self.silence()
         self.payment = 0.0  # a server is paid only for a result
-        spent_j = self.chosen.energy_j(self.job, cycles, bits)
-        link.server.meter.charge(spent_j - self.energy_j, now)
-        self.energy_j, self.reason, self.ended_s = spent_j, reason, now
+        if self.chosen.energy:
+            self.chosen.energy.settle(self, cycles, bits, now)
+        self.reason, self.ended_s = reason, now
         self._unregister()
 
 

@@ -1,4 +1,4 @@
-"""How transfers use the air: each on its own band, or sharing their station's."""
+"""How transfers use the air: each on its own band, or on a share of their station's."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from vecsim.formulas import transfer_time
 from vecsim.world.clock import WORK, Alarm, Callbacks, Clock
+from vecsim.world.orders import PLAIN, Order
 from vecsim.world.sharing import Sharing
 
 if TYPE_CHECKING:
@@ -17,13 +18,22 @@ if TYPE_CHECKING:
 class Band:
     """Every link has the whole band to itself. A transfer keeps the rate that it starts with."""
 
+    reserved = False
+    free = 1.0
+
     def __init__(self, clock: Clock) -> None:
         self.clock = clock
         self._timers: dict[Attempt, Alarm] = {}
 
-    def rates_bps(self, link: Link, job: Job, now: float) -> tuple[float, float]:
-        """What a transfer up and one down would get now."""
-        return link.rates_bps(job, now)
+    def rates_bps(self, link: Link, job: Job, order: Order, now: float) -> tuple[float, float]:
+        """What a transfer up and one down would get now. The first is 0 if an upload would be turned away."""
+        return _alone_bps(link, job, order, now)
+
+    def reserve(self, attempt: Attempt) -> None:
+        """Holds the attempt's share of the band, where shares are reserved."""
+
+    def release(self, attempt: Attempt) -> None:
+        """Frees it, if it is still held."""
 
     def start(self, attempt: Attempt, up: bool, now: float, then: Callbacks) -> None:
         """Calls `then` with the attempt, whose `due_s` is the time, when its input or output has arrived."""
@@ -52,25 +62,31 @@ class Band:
 class SharedBand(Band):
     """The uploads and downloads at one station divide its band equally."""
 
-    def __init__(self, clock: Clock) -> None:
+    def __init__(self, clock: Clock, limit: float) -> None:
         super().__init__(clock)
+        self._limit = limit
         self._sharing: Sharing[Attempt] = Sharing(clock, 1.0, 1, self._finish)  # of seconds on the air
         self._transfers: dict[Attempt, tuple[float, Callbacks]] = {}
 
-    def rates_bps(self, link: Link, job: Job, now: float) -> tuple[float, float]:
-        up_bps, down_bps = link.rates_bps(job, now)
+    def rates_bps(self, link: Link, job: Job, order: Order, now: float) -> tuple[float, float]:
+        up_bps, down_bps = _alone_bps(link, job, order, now)
         users = len(self._transfers) + 1
-        return up_bps / users, down_bps / users
+        return 0.0 if users > self._limit else up_bps / users, down_bps / users
 
     def start(self, attempt: Attempt, up: bool, now: float, then: Callbacks) -> None:
+        if up and len(self._transfers) >= self._limit:
+            attempt.turn_away(now)
+            return
         alone_s = airtime_s(attempt, up, now)
         self._transfers[attempt] = alone_s, then
         self._sharing.add(attempt, alone_s, now)
 
     def time_left_s(self, attempt: Attempt, now: float) -> float:
-        return self._sharing.time_left_s(attempt, now)
+        return self._sharing.time_left_s(attempt, now) if attempt in self._transfers else 0.0
 
     def cancel(self, attempt: Attempt, since_s: float, now: float) -> float:
+        if attempt not in self._transfers:
+            return 0.0  # it was turned away
         alone_s, _ = self._transfers.pop(attempt)
         left_s = self._sharing.remove(attempt, now)
         return max(0.0, 1 - left_s / alone_s) if alone_s else 1.0
@@ -80,8 +96,43 @@ class SharedBand(Band):
         self._transfers.pop(attempt)[1][0](attempt)
 
 
+class ReservedBand(Band):
+    """Each upload holds a share of its station's band, from the decision until it has been sent."""
+
+    reserved = True
+
+    def __init__(self, clock: Clock) -> None:
+        super().__init__(clock)
+        self._held: set[Attempt] = set()
+
+    def reserve(self, attempt: Attempt) -> None:
+        self._held.add(attempt)
+        self.free -= attempt.order.band_share
+
+    def release(self, attempt: Attempt) -> None:
+        if attempt in self._held:
+            self._held.remove(attempt)
+            self.free = self.free + attempt.order.band_share if self._held else 1.0
+
+
 def airtime_s(attempt: Attempt, up: bool, now: float) -> float:
-    """How long its input or output takes with the band to itself."""
-    link = attempt.link
-    up_bps, down_bps = link.steady_bps or link.rates_bps(attempt.job, now)
-    return transfer_time(attempt.input_bits, up_bps) if up else transfer_time(attempt.output_bits, down_bps)
+    """How long its input or output takes with nobody else on the air."""
+    link, order = attempt.link, attempt.order
+    bits, way = (attempt.input_bits, 0) if up else (attempt.output_bits, 1)
+    if link.steady_bps and order is PLAIN:
+        return transfer_time(bits, link.steady_bps[way])
+    if (block := link.block(now)) is None or not (coherence_s := link.channel.coherence_s):
+        return transfer_time(bits, _alone_bps(link, attempt.job, order, now)[way])
+    gain, time_s = link.mean_gain(now), now
+    while True:  # through one block of fading after another
+        rate_bps = link.rates_bps(gain * link.fade(attempt.job, block), order.power_w, order.band_share)[way]
+        block += 1
+        if (needed_s := transfer_time(bits, rate_bps)) <= block * coherence_s - time_s:
+            return time_s - now + needed_s
+        bits, time_s = bits - rate_bps * (block * coherence_s - time_s), block * coherence_s
+
+
+def _alone_bps(link: Link, job: Job, order: Order, now: float) -> tuple[float, float]:
+    if link.steady_bps and order is PLAIN:
+        return link.steady_bps
+    return link.rates_bps(link.gain(job, now), order.power_w, order.band_share)

@@ -21,6 +21,9 @@ class Channel:
     shadowed = False  # its gain comes from the survey of each second, not from the distance alone
     k_factor: float | None = None  # of its fading
     mean_fade = 1.0
+    coherence_s: float | None = None
+    bandwidth_hz: float | None = None
+    noise_w = 0.0
     least_signal_w = 0.0
 
     def __init__(self, rate_bps: float) -> None:
@@ -38,22 +41,23 @@ class Channel:
 class Shannon(Channel):
     def __init__(self, radio: Radio, bandwidth_hz: float) -> None:
         assert radio.bandwidth
-        self._bandwidth_hz = bandwidth_hz
+        self.bandwidth_hz = self._hertz = bandwidth_hz
         density = radio.noise_density or (radio.noise or 0.0) / radio.bandwidth
-        self._noise_w = (
+        self.noise_w = (
             radio.noise if radio.noise and bandwidth_hz == radio.bandwidth else density * bandwidth_hz
         )
         if radio.fading:
             self.k_factor, self.mean_fade = getattr(radio.fading, "k_factor", 0.0), radio.fading.mean_gain
+            self.coherence_s = radio.fading.coherence
         least_snr = max(radio.min_snr or _LEAST_SNR, formulas.least_snr(radio.min_rate, bandwidth_hz))
-        self.least_signal_w = least_snr * self._noise_w / self.mean_fade
+        self.least_signal_w = least_snr * self.noise_w / self.mean_fade
         self.shadowed = isinstance(radio.path_loss, ThreeGpp)
         self.varies = radio.path_loss is not None and radio.path_loss.model != "none"
         self.gain = _law(radio)
         self._reaches: dict[float, float] = {}
 
     def rate_bps(self, signal_w: float, interference_w: float = 0.0) -> float:
-        return shannon_rate(self._bandwidth_hz, signal_w / (self._noise_w + interference_w))
+        return shannon_rate(self._hertz, signal_w / (self.noise_w + interference_w))
 
     def reach_m(self, power_w: float) -> float:
         if power_w not in self._reaches:

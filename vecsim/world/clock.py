@@ -10,7 +10,9 @@ from simpy.events import NORMAL, EventPriority
 # The order within one moment. Work that ends just as its server leaves is done, and
 # decisions see everyone who has entered and nobody who has left.
 WORK = NORMAL
-LEAVE, ENTER, BROADCAST, RETRY, CREATE, DECIDE, SAMPLE = map(EventPriority, range(NORMAL + 1, NORMAL + 8))
+LEAVE, ENTER, BROADCAST, SLOT, RETRY, CREATE, DECIDE, SAMPLE = map(
+    EventPriority, range(NORMAL + 1, NORMAL + 9)
+)
 
 Callbacks = Sequence[Callable[[Any], None]]
 

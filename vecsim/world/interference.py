@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from vecsim.world.job import Job
     from vecsim.world.link import Link
     from vecsim.world.node import Node
+    from vecsim.world.orders import Order
     from vecsim.world.world import World
 
 
@@ -49,25 +50,27 @@ class InterferingBand(Band):
         self._since_s = 0.0
         self._alarm = Alarm()
 
-    def rates_bps(self, link: Link, job: Job, now: float) -> tuple[float, float]:
+    def rates_bps(self, link: Link, job: Job, order: Order, now: float) -> tuple[float, float]:
         gain, station = link.gain(job, now), link.station
         others = self._others(station)
         share = 1 / (self._users[station] + 1) if self._shared else 1.0
 
-        def rate_bps(sender: Node, receiver: Node) -> float:
+        def rate_bps(power_w: float, receiver: Node) -> float:
             # The vehicle's own upload will be over before its next one starts.
             heard = self._heard(
                 [each for each in others if each.sender is not link.vehicle], receiver, station, now
             )
-            return share * station.channel.rate_bps(sender.power_w * gain, self._noise_w(heard))
+            return share * station.channel.rate_bps(power_w * gain, self._noise_w(heard))
 
-        return rate_bps(link.vehicle, station), rate_bps(station, link.vehicle)
+        return rate_bps(order.power_w or link.vehicle.power_w, station), rate_bps(
+            station.power_w, link.vehicle
+        )
 
     def start(self, attempt: Attempt, up: bool, now: float, then: Callbacks) -> None:
         self._advance(now)
         link, bits = attempt.link, attempt.input_bits if up else attempt.output_bits
         sender, receiver = (link.vehicle, link.station) if up else (link.station, link.vehicle)
-        power_w = sender.power_w
+        power_w = (up and attempt.order.power_w) or sender.power_w
         new = _Transfer(
             link.station, sender, receiver, power_w, power_w * link.gain(attempt.job, now), bits, bits, then
         )

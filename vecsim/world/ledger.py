@@ -12,6 +12,7 @@ from vecsim.scenario.checks import NEEDS_FAILURE_COST
 from vecsim.trace.recorder import LATE_AFTER_S, PART_ROW, REASON_CODES, TASK_ROW
 from vecsim.world.clock import RETRY, Alarm
 from vecsim.world.job import Job, Retry
+from vecsim.world.orders import PLAIN
 
 if TYPE_CHECKING:
     from vecsim.world.attempt import Attempt
@@ -65,19 +66,26 @@ class Ledger:
         else:
             self.fail(job, (job.avoid and job.avoid[-1].reason) or "no_server", now)
 
+    def drop(self, job: Job, alarm: Alarm) -> None:
+        """Fails a task at its deadline, unless it has ended or ends just then."""
+        now = alarm.due_s
+        if job.open > sum(attempt.ends_by(now + LATE_AFTER_S) for attempt in job.attempts):
+            self.fail(job, "dropped", now)
+
     def fail(self, job: Job, reason: str, now: float) -> None:
         whole, task = job.whole, job.whole.task
         whole.open = 0
         running = [attempt for attempt in whole.attempts if not attempt.ended]
         for attempt in _last_first(running):
-            attempt.stop("cancelled", now)
+            attempt.stop("dropped" if reason == "dropped" else "cancelled", now)
         for attempt in running if job.source.agent.learns else ():
             self._teach(attempt, self.penalty(Retry(attempt, now), now))
         energy_j, payment = self._record_parts(whole)
         cost = self._cost(task, now - task.created_s, energy_j, payment) + self.penalty(whole, now)
         if job.source.vehicle.cpu_hz:
             job.source.agent.arrears.add(task.cycles, now)
-        server = job.avoid[-1].link.server.index if job.avoid else -1
+        last = job.avoid[-1:] or whole.attempts[-1:]
+        server = last[0].link.server.index if last else -1
         decided_s = now if reason == "declined" else nan
         self._rows.append(
             _pack_task(
@@ -108,7 +116,9 @@ class Ledger:
     def _close(self, job: Job, last: Attempt) -> None:
         task, attempts = job.task, job.attempts
         energy_j, payment = last.energy_j, last.payment
-        if len(attempts) > 1 or last.cpu_hz:
+        if len(attempts) > 1 or (
+            last.order is not PLAIN and (last.cpu_hz or last.order.power_w or last.order.band_share)
+        ):
             energy_j, payment = self._record_parts(job)
         # Spelt out in one call, because this runs for every task.
         row = _pack_task(
@@ -153,7 +163,9 @@ class Ledger:
                 *(each.chosen.station.index, each.link.station.index),
                 *(REASON_CODES[each.reason], each.job.share * each.share, each.input_bits, each.cycles),
                 *(each.job.ready_s, each.decided_s, each.sent_s, each.queued_s, each.started_s),
-                *(each.computed_s, each.returned_s, each.ended_s, each.cpu_hz, each.energy_j, each.payment),
+                *(each.computed_s, each.returned_s, each.ended_s, each.energy_j, each.payment),
+                *((0.0, each.cpu_hz) if each.link.local else (each.cpu_hz, 0.0)),
+                *(each.order.power_w, each.order.band_share),
             )
             self._world.recorder.parts.append(row)
         payment = min(job.task.budget, sum(each.payment for each in job.attempts))  # trims rounding alone
@@ -171,7 +183,7 @@ class Ledger:
             return failure
         if own is None:
             raise SettingError("cost.failure", NEEDS_FAILURE_COST.format(job.task.vehicle))
-        latency_s, energy_j, _, _ = own.estimate(job, now)
+        latency_s, energy_j, _, _ = own.unlimited_estimate(job, now, PLAIN)
         latency_s += job.source.agent.arrears.wait_s(now)
         return formulas.loss_penalty(self._cost(job.task, latency_s, energy_j, 0.0))
 

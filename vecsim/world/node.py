@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING
 
 from simpy.events import ProcessGenerator
 
-from vecsim.scenario.distributions import Distribution
+from vecsim.scenario.distributions import Constant, Distribution
 from vecsim.scenario.nodes import NodeGroup, Price
 from vecsim.scenario.table import ZERO
 from vecsim.world.background import Background
 from vecsim.world.bands import Band
+from vecsim.world.battery import Battery
 from vecsim.world.channel import Channel
 from vecsim.world.clock import BROADCAST, ENTER, LEAVE, tick
 from vecsim.world.cpu.base import Cpu
@@ -37,6 +38,7 @@ class Node:
     """`present` during its stays, `working` if also in no outage, and `online` if its radio works too."""
 
     band: Band
+    battery: Battery | None
 
     def __init__(self, world: World, group_name: str, member: int, who: Member, channel: Channel) -> None:
         self.world, self.member, self.channel = world, member, channel
@@ -59,14 +61,24 @@ class Node:
         self.attempts: dict[Attempt, None] = {}  # offloaded work that needs this node, in any role
         self._set_up_radio(group)
         self._set_up_cpu(group)
+        self._set_up_energy(group)
+
+    def _set_up_energy(self, group: NodeGroup) -> None:
+        streams, name = self.world.streams, self.name
         self.meter = EnergyMeter(self._drawn(group.power_budget, "power_budget", inf))
-        self.uses_energy = bool(group.energy_per_cycle or group.energy_per_bit)
-        self.energy_per_cycle = world.streams.keyed(
-            self._own(group.energy_per_cycle), self.name, "energy_per_cycle"
-        )
-        self.energy_per_bit = world.streams.keyed(
-            self._own(group.energy_per_bit), self.name, "energy_per_bit"
-        )
+        self.uses_energy = bool(group.energy_per_cycle or group.energy_per_bit or group.capacitance)
+        per_cycle, per_bit = self._own(group.energy_per_cycle), self._own(group.energy_per_bit)
+        self.energy_varies = not (isinstance(per_cycle, Constant) and isinstance(per_bit, Constant))
+        self.energy_per_cycle = streams.keyed(per_cycle, name, "energy_per_cycle")
+        self.energy_per_bit = streams.keyed(per_bit, name, "energy_per_bit")
+        self.capacitance = self._drawn(group.capacitance, "capacitance", 0.0)
+        self.idle_w = self._drawn(group.idle_power, "idle_power", 0.0)
+        self.battery = None
+        if battery := group.battery:
+            capacity_j = self._drawn(battery.capacity, "capacity", 0.0)
+            charge_j = min(capacity_j, self._drawn(battery.charge, "charge", inf))
+            harvests_j = streams.draws(self._own(battery.harvest), name, "harvest")
+            self.battery = Battery(capacity_j, charge_j, harvests_j, battery.every or inf)
 
     def _set_up_radio(self, group: NodeGroup) -> None:
         radio = self.world.scenario.radio
@@ -91,6 +103,9 @@ class Node:
         self.price_per_bit, self.price_per_hz = Price.in_si(*prices)
         load = group.background
         self._background = Background(self, load.utilization, self._own(load.cycles)) if load else None
+
+    def charge_j(self, now: float) -> float:
+        return self.battery.charge_j(now) if self.battery else inf
 
     def reach_m(self, vehicle_power_w: float) -> float:
         """As a station, for a vehicle of that power."""

@@ -2,65 +2,85 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+from dataclasses import replace
 from math import fsum, inf
 from numbers import Real
 from typing import TYPE_CHECKING, NamedTuple
 
 from vecsim.errors import PolicyError
 from vecsim.policy.types import Part, Task
-from vecsim.world.view import View
 
 if TYPE_CHECKING:
     from vecsim.world.link import Link
+    from vecsim.world.view import View
 
 _SHARE_ROUNDING = 1e-6  # room for single-precision shares from a neural network
-_ROUNDING = 1e-9  # a slice or payment that is over its limit by less than this share is trimmed to it
+_ROUNDING = 1e-9  # a setting or payment that is over its limit by less than this share is trimmed to it
+_SETTINGS = ("cpu_hz", "power_w", "band_share")
 
 
 class Order(NamedTuple):
-    share: float
-    cpu_hz: float  # the reserved slice, or 0
-    payment: float
-    allowance: float  # what placing this share again may cost
+    """A setting of 0 is one that was not made."""
+
+    share: float = 1.0
+    cpu_hz: float = 0.0  # the reserved slice, or the vehicle's own clock
+    payment: float = 0.0
+    allowance: float = inf  # what placing this share again may cost
+    power_w: float = 0.0
+    band_share: float = 0.0
+
+
+PLAIN = Order()
 
 
 def orders_for(task: Task, views: list[View], decision: object) -> list[tuple[Link, Order]]:
-    """Raises a PolicyError if the decision is malformed, or breaks a capacity or the budget."""
+    """Raises a PolicyError if the decision is malformed, or breaks a limit or the budget."""
     parts = _parts(views, decision)
-    total = fsum(share for _, share, _ in parts)
+    total = fsum(part.share for _, part in parts)
     if abs(total - 1) > _SHARE_ROUNDING:
         raise PolicyError(f"the shares must add up to 1, not {total:g}.")
-    taken: dict[Link, float] = {}
-    bought, left = [], task.budget
-    for link, share, asked_hz in parts:
-        if share:
-            bits = task.input_bits * (share / total)
-            cpu_hz = _slice(link, bits, asked_hz, taken.get(link, 0.0), left)
-            taken[link] = taken.get(link, 0.0) + cpu_hz
+    taken: defaultdict[object, float] = defaultdict(float)  # of each CPU and band, by the earlier parts
+    orders, left = [], task.budget
+    for link, part in parts:
+        if part.share:
+            bits = task.input_bits * (share := part.share / total)
+            cpu_hz = (
+                _slice(link, bits, part.cpu_hz, taken[link.server], left)
+                if link.reserved
+                else _clock(link, part.cpu_hz)
+            )
+            band_share = _band_share(link, part.band_share, taken[link.band])
+            taken[link.server] += cpu_hz
+            taken[link.band] += band_share
             payment = link.payment(bits, cpu_hz)
             if payment > left + _ROUNDING * task.budget:
                 raise _over_budget(link, payment, left)
-            bought.append((link, share / total, cpu_hz, min(payment, left)))
+            orders.append(
+                (link, Order(share, cpu_hz, min(payment, left), 0.0, _power(link, part.power_w), band_share))
+            )
             left = max(0.0, left - payment)
-    return [(link, Order(share, cpu_hz, paid, paid + left * share)) for link, share, cpu_hz, paid in bought]
+    return [(link, order._replace(allowance=order.payment + left * order.share)) for link, order in orders]
 
 
-def _parts(views: list[View], decision: object) -> list[tuple[Link, float, float | None]]:
+def _parts(views: list[View], decision: object) -> list[tuple[Link, Part]]:
+    view_type = type(views[0])
     given = list(decision) if isinstance(decision, list | tuple) else [decision]
-    parts: list[tuple[Link, float, float | None]] = []
-    for part in [Part(decision)] if isinstance(decision, View) else given:
-        if not isinstance(part, Part) or not isinstance(part.server, View):
+    parts = []
+    for part in [Part(decision)] if isinstance(decision, view_type) else given:
+        if not isinstance(part, Part) or not isinstance(part.server, view_type):
             forms = "one of the servers it was given, a list of Part(server, share), or Decline()"
             raise PolicyError(f"it must return {forms}, not {decision!r:.200}.")
         if part.server not in views:
             raise PolicyError(f"{part.server!r} is not one of this task's candidates, {views}.")
         if not _within(part.share, 1 + _SHARE_ROUNDING):
             raise PolicyError(f"a share must be a number from 0 to 1, not {part.share!r}.")
-        if part.cpu_hz is not None and not _within(part.cpu_hz, inf):
-            raise PolicyError(f"cpu_hz must be a speed above zero, not {part.cpu_hz!r}.")
-        parts.append(
-            (part.server._link, float(part.share), None if part.cpu_hz is None else float(part.cpu_hz))
-        )
+        settings = {name: value for name in _SETTINGS if (value := getattr(part, name)) is not None}
+        for name, value in settings.items():
+            if not _within(value, inf):
+                raise PolicyError(f"{name} must be a number above zero, not {value!r}.")
+        floats = {name: float(value) for name, value in settings.items()}
+        parts.append((part.server._link, replace(part, share=float(part.share), **floats)))  # type: ignore[arg-type]
     return parts
 
 
@@ -68,14 +88,46 @@ def _within(number: object, most: float) -> bool:
     return isinstance(number, Real) and 0 <= float(number) <= most
 
 
+def _at_most(name: str, asked: float, limit: float, what: str) -> float:
+    if not 0 < asked <= limit * (1 + _ROUNDING):
+        raise PolicyError(f"{name} must be above zero and at most {what}, {limit:.10g}, not {asked:.10g}.")
+    return min(asked, limit)
+
+
+def _clock(link: Link, asked_hz: float | None) -> float:
+    server = link.server
+    if asked_hz is None:
+        return 0.0
+    if not link.local:
+        raise PolicyError(f'cpu_hz is set for {server.name}, which needs scheduler = "reserved" for that.')
+    if server.group.scheduler == "shared":
+        raise PolicyError(
+            f'cpu_hz is set for {server.name}, whose "shared" CPU has one clock for all its work.'
+        )
+    return _at_most("cpu_hz", asked_hz, server.cpu.cpu_hz, f"the speed of {server.name}")
+
+
+def _power(link: Link, asked_w: float | None) -> float:
+    if asked_w is None or link.local:
+        return 0.0
+    if link.channel.bandwidth_hz is None:
+        raise PolicyError(f"power_w is set for the link to {link.station.name}, whose rate is fixed.")
+    return _at_most("power_w", asked_w, link.vehicle.power_w, f"the power of {link.vehicle.name}")
+
+
+def _band_share(link: Link, asked: float | None, taken: float) -> float:
+    if link.local or (asked is None and not link.band.reserved):
+        return 0.0
+    if not link.band.reserved:
+        raise PolicyError('band_share is set, which needs channel = "reserved" in [radio].')
+    free = max(0.0, link.band.free - taken)
+    return _at_most(
+        "band_share", free if asked is None else asked, free, f"what is free at {link.station.name}"
+    )
+
+
 def _slice(link: Link, bits: float, asked_hz: float | None, taken_hz: float, budget: float) -> float:
     server = link.server
-    if not link.reserved:
-        if asked_hz:
-            raise PolicyError(
-                f'cpu_hz is set for {server.name}, which needs scheduler = "reserved" for that.'
-            )
-        return 0.0
     if asked_hz == 0:
         raise PolicyError(f"a share was sent to {server.name} with no CPU to run it.")
     free_hz = server.cpu.free_hz - taken_hz

@@ -6,6 +6,7 @@ from math import dist, inf, nan
 from typing import TYPE_CHECKING
 
 from vecsim import formulas
+from vecsim.trace.recorder import ROUND_DOWN
 from vecsim.world import mobility
 from vecsim.world.clock import LEAVE, Alarm
 from vecsim.world.streams import keyed_uniform
@@ -13,6 +14,8 @@ from vecsim.world.streams import keyed_uniform
 if TYPE_CHECKING:
     from vecsim.world.job import Job
     from vecsim.world.node import Node
+
+_FORESIGHT_S = 300.0
 
 
 class RadioLink:
@@ -42,7 +45,7 @@ class RadioLink:
         if self.local:
             self.steady_bps = (inf, inf)
         elif channel.k_factor is None and not channel.shadowed and not (self.moving and channel.varies):
-            self.steady_bps = self._rates_bps(channel.gain(nearest))
+            self.steady_bps = self.rates_bps(channel.gain(nearest))
 
     def distance_m(self, now: float) -> float:
         if self.moving and now != self._measured_s:
@@ -50,20 +53,42 @@ class RadioLink:
             self._distance_m = dist(self.vehicle.track.position(now), self.station.track.position(now))
         return self._distance_m
 
-    def gain(self, job: Job, now: float) -> float:
-        channel = self.channel
-        gain = self._surveyed(now) if channel.shadowed else channel.gain(self.distance_m(now))
-        if channel.k_factor is None:
-            return gain
-        key = self.station.key  # one draw for each task and station, the same in both directions
-        fade = formulas.fading_gain(
-            channel.k_factor, keyed_uniform(key, job.key), keyed_uniform(key + 1, job.key)
-        )
-        return gain * channel.mean_fade * fade
+    def mean_gain(self, now: float) -> float:
+        return self._surveyed(now) if self.channel.shadowed else self.channel.gain(self.distance_m(now))
 
-    def rates_bps(self, job: Job, now: float) -> tuple[float, float]:
-        """Up and down, with the band to itself."""
-        return self.steady_bps or self._rates_bps(self.gain(job, now))
+    def gain(self, job: Job, now: float) -> float:
+        gain = self.mean_gain(now)
+        return gain if self.channel.k_factor is None else gain * self.fade(job, self.block(now))
+
+    def block(self, now: float) -> int | None:
+        """Which coherence time this moment is in, if the fading has one."""
+        return int(now / self.channel.coherence_s / ROUND_DOWN) if self.channel.coherence_s else None
+
+    def fade(self, job: Job, block: int | None) -> float:
+        """One draw for each link and block, or else for each task and station. It holds both ways."""
+        key, number = (
+            (self.station.key, job.key) if block is None else (self.station.key + self.vehicle.key, block)
+        )
+        uniforms = keyed_uniform(key + 7, number), keyed_uniform(key + 8, number)
+        return self.channel.mean_fade * formulas.fading_gain(self.channel.k_factor or 0.0, *uniforms)
+
+    def rates_bps(self, gain: float, power_w: float = 0.0, band_share: float = 0.0) -> tuple[float, float]:
+        """Up and down with nobody else on the air. The settings are for the upload."""
+        rate_bps, up_w, down_w = self.channel.rate_bps, power_w or self.vehicle.power_w, self.station.power_w
+        down_bps = rate_bps(down_w * gain)
+        if band_share:  # a narrower band has less noise in it
+            return band_share * rate_bps(up_w * gain / band_share), down_bps
+        return down_bps if up_w == down_w else rate_bps(up_w * gain), down_bps
+
+    def time_in_range_s(self, now: float) -> float:
+        """By the timetables and the paths. Shadowing and outages are not foreseen."""
+        ends = [
+            end for node in (self.vehicle, self.station) for start, end in node.stays if start <= now < end
+        ]
+        until, parts, horizon_s = now, False, min(ends, default=now)
+        while self.fragile and not parts and until < min(horizon_s, now + _FORESIGHT_S):
+            until, parts = self.parting(until)
+        return (min(until, horizon_s) if parts else horizon_s) - now
 
     def usable(self, now: float) -> bool:
         return self.vehicle.online and self.station.online and (not self.fragile or self.in_reach(now))
@@ -89,11 +114,6 @@ class RadioLink:
             self._watched = True
             if until < inf:
                 self.world.clock.at(until, LEAVE, self._break if parts else self._look_again)
-
-    def _rates_bps(self, gain: float) -> tuple[float, float]:
-        up_w, down_w = self.vehicle.power_w, self.station.power_w
-        up_bps = self.channel.rate_bps(up_w * gain)
-        return up_bps, up_bps if down_w == up_w else self.channel.rate_bps(down_w * gain)
 
     def _surveyed(self, now: float) -> float:
         if self.surveyed_second != int(now) and (survey := self.world.survey):

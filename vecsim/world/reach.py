@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from math import isnan
 from typing import TYPE_CHECKING
 
 from vecsim.world.link import Link
@@ -37,9 +38,8 @@ class Reach:
             views = self._steady
         else:
             views = self._list(now)
-        if job.avoid or world.sells_slices:
-            lost_at = [lost.link.server for lost in job.avoid]
-            return [view for view in views if view._link.server not in lost_at and not _sold_out(view._link)]
+        if job.avoid or world.can_sell_out:
+            return [view for view in views if not _shunned(view._link, job) and not _sold_out(view._link)]
         return views
 
     def way_back(self, link: Link, here: Node, now: float) -> Link | None:
@@ -125,5 +125,15 @@ class Reach:
         return views
 
 
+def _shunned(link: Link, job: Job) -> bool:
+    """Work that never got past the radio may still try the same server through another station."""
+    return any(
+        link.server is lost.chosen.server and (link.station is lost.chosen.station or not isnan(lost.sent_s))
+        for lost in job.avoid
+    )
+
+
 def _sold_out(link: Link) -> bool:
+    if link.band.reserved and not link.local and link.band.free < 1e-6:
+        return True
     return link.reserved and link.server.cpu.free_hz < 1e-6 * link.server.cpu_hz

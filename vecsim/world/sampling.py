@@ -41,7 +41,16 @@ def sample(world: World) -> ProcessGenerator:
                 x, y = node.track.position(now)
                 add(
                     pack(
-                        node.index, node.present, length, now, x, y, cycles, share, node.meter.backlog_j(now)
+                        node.index,
+                        node.present,
+                        length,
+                        now,
+                        x,
+                        y,
+                        cycles,
+                        share,
+                        node.meter.backlog_j(now),
+                        node.charge_j(now),
                     )
                 )
 

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import accumulate, chain, count, islice
+from functools import partial
+from itertools import accumulate, chain, compress, count, islice, takewhile
+from math import inf
 from typing import TYPE_CHECKING
 
 from vecsim.policy.types import Task
 from vecsim.scenario.distributions import Constant, Distribution
 from vecsim.scenario.settings import TaskClass
 from vecsim.scenario.table import ZERO
-from vecsim.world.clock import CREATE, Alarm, tick
+from vecsim.world.clock import CREATE, LEAVE, Alarm, tick
 from vecsim.world.job import Job
 
 if TYPE_CHECKING:
@@ -24,7 +26,10 @@ class Source(Alarm):
         self.agent, self.name, self.index = agent, name, index
         self.vehicle, self._world = agent.vehicle, agent.vehicle.world
         self._every = settings.every.of_member(self.vehicle.member)
-        self._priority = settings.priority
+        self._priority, self._drops = settings.priority, settings.drop
+        streams, path = self._world.streams, (self.vehicle.name, name, "probability")
+        chance = streams.draw(settings.probability.of_member(self.vehicle.member), *path)
+        self._happens = map(chance.__gt__, streams.uniforms(*path, "tries")) if chance < 1 else None
         self._gaps = self._draws(self._every, "every")
         self._bits_in_output = settings.output_ratio is not None
         self._bits_in_cycles = settings.cycles is None
@@ -45,6 +50,8 @@ class Source(Alarm):
             self._times: Iterator[float] = chain([now], (tick(now, period_s, number) for number in count(1)))
         else:
             self._times = islice(accumulate(self._gaps, initial=now), 1, None)
+        if self._happens:
+            self._times = chain(compress(takewhile(self._until.__gt__, self._times), self._happens), [inf])
         if (first_s := next(self._times)) < self._until:
             self._world.clock.set(self, first_s, CREATE, _ON_DUE)
 
@@ -75,7 +82,10 @@ class Source(Alarm):
                 self._priority,
             ),
         )
-        self.agent.submit(Job(task, self, key, now), now)
+        job = Job(task, self, key, now)
+        if self._drops and deadline_s < inf:
+            world.clock.at(now + deadline_s, LEAVE, partial(world.ledger.drop, job))
+        self.agent.submit(job, now)
 
     def _draws(self, distribution: Distribution, purpose: str) -> Iterator[float]:
         own = distribution.of_member(self.vehicle.member)

@@ -14,14 +14,13 @@ if TYPE_CHECKING:
 class Transmitter:
     def __init__(self) -> None:
         self.sending: Attempt | None = None
-        self._since_s = 0.0
         self._waiting: OrderedDict[Attempt, float] = OrderedDict()  # with the time each should take
         self._waiting_s = 0.0
         self._on_sent = [self._sent]
 
     def send(self, attempt: Attempt, now: float) -> None:
         if self.sending is None:
-            self.sending, self._since_s = attempt, now
+            self.sending, attempt.aired_s = attempt, now
             attempt.link.band.start(attempt, True, now, self._on_sent)
         else:
             self._waiting[attempt] = duration_s = airtime_s(attempt, True, now)
@@ -32,7 +31,7 @@ class Transmitter:
         if attempt is not self.sending:
             self._dequeue(attempt)
             return 0.0
-        share = attempt.link.band.cancel(attempt, self._since_s, now)
+        share = attempt.link.band.cancel(attempt, attempt.aired_s, now)
         self._send_next(now)
         return share * attempt.input_bits
 

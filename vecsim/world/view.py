@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from vecsim.errors import PolicyError
 from vecsim.policy.types import Estimate
+from vecsim.world.orders import PLAIN
 
 if TYPE_CHECKING:
     from vecsim.world.job import Job
@@ -53,8 +54,11 @@ class View:
 
     @property
     def energy_j(self) -> float:
-        job = self._question.job
-        return self._link.energy_j(job, job.task.cycles, job.task.input_bits)
+        link, question = self._link, self._question
+        if link.energy is None:
+            return 0.0
+        order = link.plain_order(question.job.task) if link.limited else PLAIN
+        return link.energy.planned(link, question.job, order, question.now)[0]
 
     @property
     def price_per_bit(self) -> float:
@@ -70,12 +74,47 @@ class View:
 
     @property
     def payment(self) -> float:
-        link, task = self._link, self._question.job.task
-        return link.payment(task.input_bits, link.default_hz(task)) if link.sells else 0.0
+        link = self._link
+        return link.plain_order(self._question.job.task).payment if link.sells else 0.0
 
     @property
     def affordable(self) -> bool:
-        return self._link.affordable(self._question.job.task)
+        link, job = self._link, self._question.job
+        return link.within_budget(job.task) and link.powered(
+            job, link.plain_order(job.task), self._question.now
+        )
+
+    @property
+    def battery_j(self) -> float:
+        return self._link.vehicle.charge_j(self._question.now)
+
+    @property
+    def power_w(self) -> float:
+        return self._link.vehicle.power_w
+
+    @property
+    def free_band(self) -> float:
+        return 1.0 if self.local else self._link.band.free
+
+    @property
+    def gain(self) -> float:
+        self._require("gain", "gain")
+        return inf if self.local else self._link.gain(self._question.job, self._question.now)
+
+    @property
+    def snr(self) -> float:
+        noise_w = self._link.channel.noise_w
+        return self.power_w * self.gain / noise_w if noise_w else inf
+
+    @property
+    def bandwidth_hz(self) -> float:
+        self._require("gain", "bandwidth_hz")
+        return inf if self.local else self._link.channel.bandwidth_hz or inf
+
+    @property
+    def time_in_range_s(self) -> float:
+        self._require("time_in_range", "time_in_range_s")
+        return inf if self.local else self._link.time_in_range_s(self._question.now)
 
     @property
     def backhaul_s(self) -> float:
@@ -107,7 +146,11 @@ class View:
 
     def _rates_bps(self) -> tuple[float, float]:
         link, question = self._link, self._question
-        return (inf, inf) if self.local else link.band.rates_bps(link, question.job, question.now)
+        return (
+            (inf, inf)
+            if self.local
+            else link.band.rates_bps(link, question.job, link.plain_order(question.job.task), question.now)
+        )
 
     def _require(self, secret: str, attribute: str) -> None:
         world = self._link.world

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from vecsim import formulas
 from vecsim.errors import PolicyError
-from vecsim.policy.base import CentralPolicy, Policy
+from vecsim.policy.base import BasePolicy, CentralPolicy, Policy
 from vecsim.policy.loading import describe
 from vecsim.policy.specs import PolicySpec, instantiate
 from vecsim.scenario.inputs import Inputs
@@ -19,6 +19,7 @@ from vecsim.world.ledger import Ledger
 from vecsim.world.node import Node
 from vecsim.world.rounds import Rounds
 from vecsim.world.sampling import describe_node, sample
+from vecsim.world.slots import announce_slots
 from vecsim.world.source import Source
 from vecsim.world.streams import Streams
 
@@ -46,16 +47,17 @@ class World:
         self.recorder = Recorder(spec.name, spec.oracle, run, scenario)
         self.ledger = Ledger(self)
         self.tasks_made = 0
+        self.charges_transmission = bool(scenario.radio and scenario.radio.transmit_energy)
 
         self.nodes: list[Node] = []
         groups = add_nodes(self)
         self.stations = [node for node in self.nodes if node.is_station]
         self.remote_servers = [node for node in self.nodes if node.serves and node.group.is_remote]
-        self.sells_slices = any(node.reserved for node in self.nodes)
+        self.can_sell_out = any(node.reserved or node.band.reserved for node in self.nodes)
         self.version = 0  # of the topology
         self.recorder.node_names = [node.name for node in self.nodes]
         self.recorder.node_kinds = [node.kind for node in self.nodes]
-        self._policies: list[Policy | CentralPolicy] = []
+        self._policies: list[tuple[BasePolicy, Node | None]] = []
         self._add_sources(groups, spec)
         self.backhaul = build_backhaul(self, groups)
         self.shadowing = build_shadowing(self)
@@ -63,6 +65,7 @@ class World:
         for node in self.nodes:
             self.clock.process(node.live())
         self.clock.process(sample(self))
+        self.clock.process(announce_slots(self, self._policies))
 
     def topology_changed(self, node: Node) -> None:
         if node.is_station or node.wired:
@@ -77,7 +80,7 @@ class World:
             self.gauge.simulated(step / (_PROGRESS_STEPS + 1))
         while self.ledger.tasks_ended < self.tasks_made:
             self.clock.step()
-        for policy in self._policies:
+        for policy, _ in self._policies:
             with self._blaming_policy("at its end"):
                 policy.finish()
         self.gauge.simulated(1.0)
@@ -96,20 +99,21 @@ class World:
     def _add_sources(self, groups: dict[str, list[Node]], spec: PolicySpec) -> None:
         cls = spec.load()
 
-        def new_policy(*owner: str) -> Policy | CentralPolicy:
-            rng, context = self.streams.generator(*owner, "policy"), RunContext(self, next(iter(owner), None))
+        def new_policy(owner: Node | None) -> Policy | CentralPolicy:
+            rng = self.streams.generator(*([owner.name] if owner else []), "policy")
             with self._blaming_policy("at its start"):
-                self._policies.append(instantiate(cls, spec.parameters, rng, context))
-            return self._policies[-1]
+                policy = instantiate(cls, spec.parameters, rng, RunContext(self, owner))
+            self._policies.append((policy, owner))
+            return policy
 
-        shared = new_policy() if issubclass(cls, CentralPolicy) else None
+        shared = new_policy(None) if issubclass(cls, CentralPolicy) else None
         central = shared if isinstance(shared, CentralPolicy) else None
         rounds = Rounds(self.clock, self.scenario.decision_interval, central)
         agents: dict[Node, Agent] = {}
         for name, task_class in self.scenario.tasks.items():
             for vehicle in (vehicle for group in task_class.sources for vehicle in groups[group]):
                 if vehicle not in agents:
-                    agents[vehicle] = Agent(vehicle, new_policy(vehicle.name) if central is None else central)
+                    agents[vehicle] = Agent(vehicle, new_policy(vehicle) if central is None else central)
                     if central is not None or self.scenario.decision_interval:
                         agents[vehicle].submit = rounds.submit
                 vehicle.sources.append(Source(agents[vehicle], name, task_class, len(self.recorder.sources)))
