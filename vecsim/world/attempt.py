@@ -224,8 +224,8 @@ class Attempt(Work):
 
 
 _NOTHING: list[Any] = []
-_ON_THE_WAY_THERE = [Attempt._go_to_server]
-_ON_ARRIVAL = [Attempt._arrive]
-_ON_REJECTION = [Attempt._rejected]
-_ON_THE_WAY_BACK = [Attempt._go_to_vehicle]
-_ON_DELIVERY = [Attempt._deliver]
+_ON_THE_WAY_THERE: Callbacks = [Attempt._go_to_server]
+_ON_ARRIVAL: Callbacks = [Attempt._arrive]
+_ON_REJECTION: Callbacks = [Attempt._rejected]
+_ON_THE_WAY_BACK: Callbacks = [Attempt._go_to_vehicle]
+_ON_DELIVERY: Callbacks = [Attempt._deliver]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from vecsim.policy.types import Task
 from vecsim.scenario.distributions import Distribution, Exponential
-from vecsim.world.clock import WORK, Alarm
+from vecsim.world.clock import WORK, Alarm, Callbacks
 from vecsim.world.cpu.base import Work
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ class Background:
         self._cycles = streams.draws(cycles, node.name, "background cycles")
         self._unfinished: dict[Work, None] = {}
         self._alarm = Alarm()
-        self._on_arrival = [self._arrive]
+        self._on_arrival: Callbacks = [self._arrive]
 
     def start(self, now: float) -> None:
         self._alarm.silence()

@@ -47,7 +47,7 @@ class Wire:
 class Backhaul:
     def __init__(self, world: World, groups: dict[str, list[Node]]) -> None:
         self._world = world
-        self._graph: nx.MultiDiGraph[Node] = nx.MultiDiGraph()
+        self._graph: Any = nx.MultiDiGraph()
         self._paths: dict[tuple[Node, Node], list[Wire] | None] = {}
         for name, wiring in world.scenario.backhaul.items():
             for a, b in _ends(wiring, *(groups[end] for end in wiring.between)):

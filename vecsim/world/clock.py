@@ -1,53 +1,84 @@
 """SimPy's environment, with events at exact times and a fixed order within one moment."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Iterator
 from heapq import heappush
-from typing import Any
+from typing import Any, ClassVar, Final
 
 import simpy
-from simpy.events import NORMAL, EventPriority
 
 # The order within one moment. Work that ends just as its server leaves is done, and
 # decisions see everyone who has entered and nobody who has left.
-WORK = NORMAL
-LEAVE, ENTER, BROADCAST, SLOT, RETRY, CREATE, DECIDE, SAMPLE = map(
-    EventPriority, range(NORMAL + 1, NORMAL + 9)
-)
+WORK: Final = 1  # SimPy's normal priority
+LEAVE: Final = 2
+ENTER: Final = 3
+BROADCAST: Final = 4
+SLOT: Final = 5
+RETRY: Final = 6
+CREATE: Final = 7
+DECIDE: Final = 8
+SAMPLE: Final = 9
 
-Callbacks = Sequence[Callable[[Any], None]]
+Callbacks = list[Callable[[Any], None]]
 
 
-class Alarm(simpy.Event):
-    """An event that `Clock.set` can schedule again once it has fired.
+class Alarm:
+    """A SimPy event that has succeeded in advance, and that `Clock.set` can schedule again once it has fired.
 
     A task that is its own alarm needs no new Timeout at each stage, which is much of the engine's speed.
+    It has the attributes that SimPy reads instead of extending simpy.Event, so that it can be compiled.
     """
 
     __slots__ = ("callbacks", "due_s")
-    _ok = True
-    _value = None
+    _ok: ClassVar[bool] = True
+    _value: ClassVar[object] = None
+    callbacks: Any  # SimPy sets this to None when it fires
     due_s: float
 
     def __init__(self) -> None:
-        self.callbacks = []
+        self.callbacks, self.due_s = (), 0.0
+
+    @property
+    def processed(self) -> bool:
+        return self.callbacks is None
 
     def silence(self) -> None:
         """Cancels it for good: SimPy keeps it in the queue, so it must never be set again."""
-        self.callbacks = []
+        self.callbacks = ()
 
 
-class Clock(simpy.Environment):
-    def set(self, alarm: Alarm, time_s: float, priority: EventPriority, callbacks: Callbacks) -> None:
+Process = Generator[Alarm, None, None]
+
+
+class Clock:
+    def __init__(self) -> None:
+        self._env = env = simpy.Environment(0.0)
+        self.step: Callable[[], None] = env.step
+        self._queue: list[Any] = env._queue
+        self._order: Iterator[int] = env._eid
+
+    @property
+    def now(self) -> float:
+        return self._env.now
+
+    def process(self, generator: Any) -> None:
+        self._env.process(generator)
+
+    def set(self, alarm: Alarm, time_s: float, priority: int, callbacks: Callbacks) -> None:
         # Environment.schedule takes a delay, and now + (time - now) can miss the moment by a rounding error.
         alarm.due_s = time_s
-        alarm.callbacks = callbacks  # type: ignore[assignment]
-        heappush(self._queue, (time_s, priority, next(self._eid), alarm))
+        alarm.callbacks = callbacks
+        heappush(self._queue, (time_s, priority, next(self._order), alarm))
 
-    def at(self, time_s: float, priority: EventPriority, *callbacks: Callable[[Alarm], None]) -> Alarm:
+    def at(self, time_s: float, priority: int, *callbacks: Callable[[Alarm], None]) -> Alarm:
         """A new event at that time, for a process to wait on or for callbacks."""
         alarm = Alarm()
         self.set(alarm, time_s, priority, list(callbacks))
         return alarm
+
+    def run_until(self, time_s: float) -> None:
+        end, step = self.at(time_s, SAMPLE), self.step
+        while end.callbacks is not None:
+            step()
 
 
 def tick(start_s: float, interval_s: float, number: int) -> float:

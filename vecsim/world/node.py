@@ -7,8 +7,6 @@ from itertools import count
 from math import inf
 from typing import TYPE_CHECKING
 
-from simpy.events import ProcessGenerator
-
 from vecsim.scenario.distributions import Constant, Distribution
 from vecsim.scenario.nodes import NodeGroup, Price
 from vecsim.scenario.table import ZERO
@@ -16,7 +14,7 @@ from vecsim.world.background import Background
 from vecsim.world.bands import Band
 from vecsim.world.battery import Battery
 from vecsim.world.channel import Channel
-from vecsim.world.clock import BROADCAST, ENTER, LEAVE, tick
+from vecsim.world.clock import BROADCAST, ENTER, LEAVE, Process, tick
 from vecsim.world.cpu.base import Cpu
 from vecsim.world.cpu.queues import RANKS, Fifo, Ranked
 from vecsim.world.cpu.reserved import Reserved
@@ -111,7 +109,7 @@ class Node:
         """As a station, for a vehicle of that power."""
         return min(self.range_m, self.channel.reach_m(min(vehicle_power_w, self.power_w)))
 
-    def live(self) -> ProcessGenerator:
+    def live(self) -> Process:
         clock = self.world.clock
         self._start_changes()
         for start, end in self.stays:
@@ -140,7 +138,7 @@ class Node:
 
     def _follow(
         self, timetable: Iterable[tuple[float, float]], apply: Callable[[float, float], None]
-    ) -> ProcessGenerator:
+    ) -> Process:
         for time_s, value in timetable:
             yield self.world.clock.at(time_s, ENTER)
             apply(value, time_s)
@@ -180,7 +178,7 @@ class Node:
         if self._background and self.working != was_working:
             (self._background.start if self.working else self._background.stop)(now)
 
-    def _broadcast(self, start: float, until: float) -> ProcessGenerator:
+    def _broadcast(self, start: float, until: float) -> Process:
         for number in count():
             if (time_s := tick(start, self._interval_s, number)) >= until:
                 return

@@ -6,10 +6,8 @@ from collections.abc import Callable, Iterator
 from math import inf
 from typing import TYPE_CHECKING
 
-from simpy.events import ProcessGenerator
-
 from vecsim.scenario.table import Spells
-from vecsim.world.clock import ENTER, LEAVE
+from vecsim.world.clock import ENTER, LEAVE, Process
 
 if TYPE_CHECKING:
     from vecsim.world.world import World
@@ -17,7 +15,7 @@ if TYPE_CHECKING:
 
 def suffer(
     world: World, spells: Spells, member: int, key: tuple[str, ...], switch: Callable[[bool, float], None]
-) -> ProcessGenerator:
+) -> Process:
     """Calls `switch(False, now)` as each outage starts, and `switch(True, now)` as it ends."""
     for start, end in _intervals(world, spells, member, key):
         yield world.clock.at(start, LEAVE)

@@ -5,10 +5,8 @@ from __future__ import annotations
 from itertools import count
 from typing import TYPE_CHECKING
 
-from simpy.events import ProcessGenerator
-
 from vecsim.trace.recorder import STATE_ROW, NodeRow
-from vecsim.world.clock import SAMPLE, tick
+from vecsim.world.clock import SAMPLE, Process, tick
 
 if TYPE_CHECKING:
     from vecsim.world.node import Node
@@ -17,7 +15,7 @@ if TYPE_CHECKING:
 DEFAULT_SAMPLES = 100
 
 
-def sample(world: World) -> ProcessGenerator:
+def sample(world: World) -> Process:
     """Each node from its first entry until one sample after it has left for good."""
     duration = world.scenario.duration
     interval_s = world.scenario.sample_interval or duration / DEFAULT_SAMPLES

@@ -6,7 +6,7 @@ from itertools import count
 from math import inf
 from typing import Generic, TypeVar
 
-from vecsim.world.clock import WORK, Alarm, Clock
+from vecsim.world.clock import WORK, Alarm, Callbacks, Clock
 
 Item = TypeVar("Item")
 
@@ -25,7 +25,7 @@ class Sharing(Generic[Item]):
         self._progress = self._since_s = self._rate = self._sum_of_marks = self._busy_s = 0.0
         self._due_s = inf
         self._alarm: Alarm | None = None
-        self._on_due = [self._finish]
+        self._on_due: Callbacks = [self._finish]
 
     def add(self, item: Item, amount: float, now: float) -> None:
         self._advance(now)

@@ -5,17 +5,15 @@ from __future__ import annotations
 from itertools import count
 from typing import TYPE_CHECKING
 
-from simpy.events import ProcessGenerator
-
 from vecsim.policy.base import BasePolicy
-from vecsim.world.clock import SLOT, tick
+from vecsim.world.clock import SLOT, Process, tick
 
 if TYPE_CHECKING:
     from vecsim.world.node import Node
     from vecsim.world.world import World
 
 
-def announce_slots(world: World, owners: list[tuple[BasePolicy, Node | None]]) -> ProcessGenerator:
+def announce_slots(world: World, owners: list[tuple[BasePolicy, Node | None]]) -> Process:
     """To a central policy, which no vehicle owns, and to those of the vehicles that are present."""
     slot_s = world.scenario.slot or world.scenario.decision_interval
     listeners = [each for each in owners if type(each[0]).on_slot is not BasePolicy.on_slot]

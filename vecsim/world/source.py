@@ -12,7 +12,7 @@ from vecsim.policy.types import Task
 from vecsim.scenario.distributions import Constant, Distribution
 from vecsim.scenario.settings import TaskClass
 from vecsim.scenario.table import ZERO
-from vecsim.world.clock import CREATE, LEAVE, Alarm, tick
+from vecsim.world.clock import CREATE, LEAVE, Alarm, Callbacks, tick
 from vecsim.world.job import Job
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ class Source(Alarm):
         self._until = min(until, self._world.scenario.duration)
         if isinstance(self._every, Constant):
             period_s = self._every.value
-            self._times: Iterator[float] = chain([now], (tick(now, period_s, number) for number in count(1)))
+            self._times: Iterator[float] = chain([now], map(partial(tick, now, period_s), count(1)))
         else:
             self._times = islice(accumulate(self._gaps, initial=now), 1, None)
         if self._happens:
@@ -92,4 +92,4 @@ class Source(Alarm):
         return self._world.streams.draws(own, self.vehicle.name, self.name, purpose)
 
 
-_ON_DUE = [Source._make]
+_ON_DUE: Callbacks = [Source._make]

@@ -6,6 +6,7 @@ from collections import OrderedDict
 from typing import TYPE_CHECKING
 
 from vecsim.world.bands import airtime_s
+from vecsim.world.clock import Callbacks
 
 if TYPE_CHECKING:
     from vecsim.world.attempt import Attempt
@@ -16,7 +17,7 @@ class Transmitter:
         self.sending: Attempt | None = None
         self._waiting: OrderedDict[Attempt, float] = OrderedDict()  # with the time each should take
         self._waiting_s = 0.0
-        self._on_sent = [self._sent]
+        self._on_sent: Callbacks = [self._sent]
 
     def send(self, attempt: Attempt, now: float) -> None:
         if self.sending is None:

@@ -12,7 +12,7 @@ from vecsim.scenario.inputs import Inputs
 from vecsim.scenario.settings import Scenario
 from vecsim.trace.recorder import Recorder, Tables
 from vecsim.world.agent import Agent
-from vecsim.world.clock import SAMPLE, Clock
+from vecsim.world.clock import Clock
 from vecsim.world.construction import add_nodes, build_backhaul, build_shadowing, build_survey
 from vecsim.world.context import RunContext
 from vecsim.world.ledger import Ledger
@@ -40,7 +40,7 @@ class World:
     def __init__(self, scenario: Scenario, inputs: Inputs, spec: PolicySpec, run: int, gauge: Gauge) -> None:
         self.scenario, self.inputs, self.run, self.gauge = scenario, inputs, run, gauge
         self.policy_name, self.oracle = spec.name, spec.oracle
-        self.clock = Clock(0.0)
+        self.clock = Clock()
         self.streams = Streams(scenario.seed, run)
         cost = scenario.cost
         self.cost = formulas.weighted_cost(cost.latency_weight, cost.energy_weight, cost.payment_weight)
@@ -76,7 +76,7 @@ class World:
     def simulate(self) -> Tables:
         duration = self.scenario.duration
         for step in range(1, _PROGRESS_STEPS + 1):
-            self.clock.run(self.clock.at(duration * (step / _PROGRESS_STEPS), SAMPLE))
+            self.clock.run_until(duration * (step / _PROGRESS_STEPS))
             self.gauge.simulated(step / (_PROGRESS_STEPS + 1))
         while self.ledger.tasks_ended < self.tasks_made:
             self.clock.step()

@@ -9,7 +9,7 @@ from math import inf
 
 from vecsim.formulas import compute_time
 from vecsim.policy.types import Task
-from vecsim.world.clock import WORK, Alarm, Clock
+from vecsim.world.clock import WORK, Alarm, Callbacks, Clock
 from vecsim.world.cpu.base import Cpu, Work
 
 Rank = Callable[[Task], float]
@@ -23,7 +23,7 @@ class Fifo(Cpu):
         self._waiting_cycles = 0.0
         self._busy_s = 0.0
         self._free_at: list[float] = []  # heap of when each core will be free, kept only once asked for
-        self._on_finish = [self._finish]
+        self._on_finish: Callbacks = [self._finish]
 
     def __len__(self) -> int:
         return len(self._running) + len(self._waiting)
