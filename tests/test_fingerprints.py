@@ -41,7 +41,9 @@ def fingerprint(name):
 
 @pytest.mark.parametrize("name", shipped())
 def test_results_are_as_pinned(name):
-    assert fingerprint(name) == pytest.approx(json.loads(PINNED.read_text())[name], rel=1e-9)
+    found, pinned = fingerprint(name), json.loads(PINNED.read_text())[name]
+    assert found.pop("fates") == pinned.pop("fates")
+    assert found == pytest.approx(pinned, rel=1e-9)
 
 
 if __name__ == "__main__":

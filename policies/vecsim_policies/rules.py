@@ -19,7 +19,7 @@ class Random(WholeTask):
 
     def __init__(self) -> None:
         # One call to numpy for each number would cost more than the rest of the decision.
-        self._uniforms = chain.from_iterable(self.rng.random(size).tolist() for size in repeat(64))
+        self._uniforms = chain.from_iterable(self.rng.random(size).tolist() for size in repeat(128))
 
     def choose(self, task: Task, servers: list[Candidate]) -> Candidate:
         return servers[int(next(self._uniforms) * len(servers))]

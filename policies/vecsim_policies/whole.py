@@ -1,7 +1,6 @@
 """The base of the shipped policies that place a task whole."""
 
 from abc import abstractmethod
-from functools import cached_property
 from math import inf
 
 from vecsim import Candidate, Decision, Decline, Policy, Task
@@ -10,12 +9,8 @@ from vecsim import Candidate, Decision, Decline, Policy, Task
 class WholeTask(Policy):
     """Chooses among the candidates that the task's budget and the vehicle's battery allow."""
 
-    @cached_property
-    def _has_battery(self) -> bool:
-        return self.battery_j < inf
-
     def decide(self, task: Task, servers: list[Candidate]) -> Decision:
-        if (task.budget < inf or self._has_battery) and not (
+        if (task.budget < inf or self.has_battery) and not (
             servers := [server for server in servers if server.affordable]
         ):
             return Decline()

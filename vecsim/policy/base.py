@@ -23,6 +23,7 @@ class BasePolicy:
     rng: Generator
     cost: CostFunction  # the scenario's: cost(task, latency_s, energy_j, payment)
     run: int  # which replication this is, from 0
+    has_battery: bool
     _context: Context
 
     @property

@@ -43,6 +43,7 @@ def instantiate(
 ) -> Policy | CentralPolicy:
     policy: Policy | CentralPolicy = object.__new__(cls)
     policy.rng, policy.cost, policy.run, policy._context = rng, context.cost, context.run, context
+    policy.has_battery = context.battery_j() < float("inf")
     cls.__init__(policy, **deepcopy(parameters))
     return policy
 

@@ -36,9 +36,9 @@ class Agent:
 
     def decide(self, job: Job, now: float) -> None:
         """Asks the vehicle's own policy."""
-        if views := self.offer(job, now):
+        if views := self.reach.offer(job, now):
             try:
-                decision = self.policy.decide(job.task, views.copy())
+                decision = self.policy.decide(job.task, views[:])
             except Exception as error:
                 raise self.fault(job, error) from error
             if self._regret:
@@ -47,12 +47,7 @@ class Agent:
 
     def offer(self, job: Job, now: float) -> list[View]:
         """The job's candidates. With none, the task has failed."""
-        if not (job.whole if job.avoid else job).open:
-            return []  # the task failed while this waited
-        views = self.reach.candidates(job, now)
-        if not views:
-            self.world.ledger.stranded(job, now)
-        return views
+        return self.reach.offer(job, now)
 
     def judge(self, job: Job, views: list[View], decision: object, now: float) -> None:
         """Notes the regret of a task's first choice. It comes before `place`, which changes the state."""

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from math import isnan, nan
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from vecsim.policy.types import Task
 from vecsim.world.clock import RETRY, WORK, Callbacks
 from vecsim.world.cpu.base import Work
+from vecsim.world.orders import PLAIN, Order
 
 if TYPE_CHECKING:
     from vecsim.world.backhaul import Wire
     from vecsim.world.job import Job
     from vecsim.world.link import Link
     from vecsim.world.node import Node
-    from vecsim.world.orders import Order
 
 
 class Attempt(Work):
@@ -31,16 +31,14 @@ class Attempt(Work):
         task = job.task
         self.job, self.order = job, order
         self.chosen = self.link = link  # a handover changes `link`, but never its server
-        share, self.cpu_hz, self.payment, _, _, band_share = order
-        self.share = share
-        if self.cpu_hz:
-            link.server.cpu.reserve(self)
-        if band_share:
-            link.band.reserve(self)
-        self.input_bits: float = task.input_bits * share
-        self.output_bits: float = task.output_bits * share
-        self.cycles = task.cycles * share
-        self.callbacks = _NOTHING
+        self.share: float = order.share
+        self.cpu_hz, self.payment = order.cpu_hz, order.payment
+        self.input_bits: float = task.input_bits
+        self.output_bits: float = task.output_bits
+        self.cycles = task.cycles
+        if order is not PLAIN:
+            self._take(order)
+        self.callbacks = ()
         self.decided_s = now
         self.aired_s = self.sent_s = self.queued_s = self.started_s = nan
         self.computed_s = self.returned_s = self.ended_s = nan
@@ -55,8 +53,8 @@ class Attempt(Work):
                 link.vehicle.battery.draw(self.own_j, now)
         job.attempts.append(self)
         if link.local:
-            self.due_s = now
-            self.sent(now)
+            self.due_s = self.sent_s = now
+            self._arrive()
             return
         for register in link.registers:
             register[self] = None
@@ -64,13 +62,26 @@ class Attempt(Work):
             link.watch(now)
         link.vehicle.transmitter.send(self, now)
 
+    def _take(self, order: Order) -> None:
+        self.input_bits *= order.share
+        self.output_bits *= order.share
+        self.cycles *= order.share
+        if order.cpu_hz:
+            self.link.server.cpu.reserve(self)
+        if order.band_share:
+            self.link.band.reserve(self)
+
     @property
     def task(self) -> Task:
         return self.job.task
 
-    def sent(self, now: float) -> None:
-        self.sent_s = now
+    def _sent(self) -> None:
+        now = self.sent_s = self.due_s
         link = self.link
+        transmitter = link.vehicle.transmitter
+        transmitter.sending = None
+        if transmitter.waiting:
+            transmitter.send_next(now)
         if link.limited:
             link.band.release(self)
         if link.one_way_s or self.at is not link.server:
@@ -223,7 +234,7 @@ class Attempt(Work):
         self._unregister()
 
 
-_NOTHING: list[Any] = []
+ON_SENT: Callbacks = [Attempt._sent]
 _ON_THE_WAY_THERE: Callbacks = [Attempt._go_to_server]
 _ON_ARRIVAL: Callbacks = [Attempt._arrive]
 _ON_REJECTION: Callbacks = [Attempt._rejected]

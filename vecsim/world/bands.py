@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from vecsim.formulas import transfer_time
@@ -18,16 +19,14 @@ if TYPE_CHECKING:
 class Band:
     """Every link has the whole band to itself. A transfer keeps the rate that it starts with."""
 
-    reserved = False
-    free = 1.0
-
     def __init__(self, clock: Clock) -> None:
         self.clock = clock
+        self.reserved, self.free = False, 1.0
         self._timers: dict[Attempt, Alarm] = {}
 
     def rates_bps(self, link: Link, job: Job, order: Order, now: float) -> tuple[float, float]:
         """What a transfer up and one down would get now. The first is 0 if an upload would be turned away."""
-        return _alone_bps(link, job, order, now)
+        return link.alone_bps(job, order, now)
 
     def reserve(self, attempt: Attempt) -> None:
         """Holds the attempt's share of the band, where shares are reserved."""
@@ -37,11 +36,15 @@ class Band:
 
     def start(self, attempt: Attempt, up: bool, now: float, then: Callbacks) -> None:
         """Calls `then` with the attempt, whose `due_s` is the time, when its input or output has arrived."""
-        due_s = now + airtime_s(attempt, up, now)
-        if up or not attempt.link.follows:
+        link = attempt.link
+        if up and link.steady and attempt.order is PLAIN:
+            due_s = now + transfer_time(attempt.input_bits, link.steady_bps[0])
+        else:
+            due_s = now + airtime_s(attempt, up, now)
+        if up or not link.follows:
             self.clock.set(attempt, due_s, WORK, then)
         else:  # a handover may start it again, and a silenced alarm cannot be set again
-            self._timers[attempt] = self.clock.at(due_s, WORK, lambda _: self._arrive(attempt, due_s, then))
+            self._timers[attempt] = self.clock.at(due_s, WORK, partial(self._arrive, attempt, then))
 
     def time_left_s(self, attempt: Attempt, now: float) -> float:
         """Of an upload."""
@@ -53,9 +56,9 @@ class Band:
         timer.silence()
         return (now - since_s) / (timer.due_s - since_s) if timer.due_s > now else 1.0
 
-    def _arrive(self, attempt: Attempt, now: float, then: Callbacks) -> None:
+    def _arrive(self, attempt: Attempt, then: Callbacks, timer: Alarm) -> None:
         self._timers.pop(attempt, None)
-        attempt.due_s = now
+        attempt.due_s = timer.due_s
         then[0](attempt)
 
 
@@ -69,7 +72,7 @@ class SharedBand(Band):
         self._transfers: dict[Attempt, tuple[float, Callbacks]] = {}
 
     def rates_bps(self, link: Link, job: Job, order: Order, now: float) -> tuple[float, float]:
-        up_bps, down_bps = _alone_bps(link, job, order, now)
+        up_bps, down_bps = link.alone_bps(job, order, now)
         users = len(self._transfers) + 1
         return 0.0 if users > self._limit else up_bps / users, down_bps / users
 
@@ -99,10 +102,9 @@ class SharedBand(Band):
 class ReservedBand(Band):
     """Each upload holds a share of its station's band, from the decision until it has been sent."""
 
-    reserved = True
-
     def __init__(self, clock: Clock) -> None:
         super().__init__(clock)
+        self.reserved = True
         self._held: set[Attempt] = set()
 
     def reserve(self, attempt: Attempt) -> None:
@@ -117,22 +119,22 @@ class ReservedBand(Band):
 
 def airtime_s(attempt: Attempt, up: bool, now: float) -> float:
     """How long its input or output takes with nobody else on the air."""
-    link, order = attempt.link, attempt.order
-    bits, way = (attempt.input_bits, 0) if up else (attempt.output_bits, 1)
-    if link.steady_bps and order is PLAIN:
-        return transfer_time(bits, link.steady_bps[way])
-    if (block := link.block(now)) is None or not (coherence_s := link.channel.coherence_s):
-        return transfer_time(bits, _alone_bps(link, attempt.job, order, now)[way])
-    gain, time_s = link.mean_gain(now), now
-    while True:  # through one block of fading after another
-        rate_bps = link.rates_bps(gain * link.fade(attempt.job, block), order.power_w, order.band_share)[way]
+    link = attempt.link
+    if link.channel.coherence_s:
+        return _through_blocks(attempt, up, link.channel.coherence_s, now)
+    up_bps, down_bps = link.alone_bps(attempt.job, attempt.order, now)
+    return transfer_time(attempt.input_bits, up_bps) if up else transfer_time(attempt.output_bits, down_bps)
+
+
+def _through_blocks(attempt: Attempt, up: bool, coherence_s: float, now: float) -> float:
+    link, order, bits = attempt.link, attempt.order, attempt.input_bits if up else attempt.output_bits
+    gain, time_s, block = link.mean_gain(now), now, link.block(now) or 0
+    while True:
+        up_bps, down_bps = link.rates_bps(
+            gain * link.fade(attempt.job, block), order.power_w, order.band_share
+        )
+        rate_bps = up_bps if up else down_bps
         block += 1
         if (needed_s := transfer_time(bits, rate_bps)) <= block * coherence_s - time_s:
             return time_s - now + needed_s
         bits, time_s = bits - rate_bps * (block * coherence_s - time_s), block * coherence_s
-
-
-def _alone_bps(link: Link, job: Job, order: Order, now: float) -> tuple[float, float]:
-    if link.steady_bps and order is PLAIN:
-        return link.steady_bps
-    return link.rates_bps(link.gain(job, now), order.power_w, order.band_share)

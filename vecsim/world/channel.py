@@ -1,7 +1,6 @@
 """The radio channel of one group of stations: its rate for a signal, and how far it reaches."""
 
 from collections.abc import Callable
-from functools import partial
 from math import inf
 
 from vecsim import formulas
@@ -17,18 +16,15 @@ _LEAST_SNR = 1.0  # 0 dB
 class Channel:
     """A fixed rate, whatever the signal."""
 
-    varies = False  # with distance
-    shadowed = False  # its gain comes from the survey of each second, not from the distance alone
-    k_factor: float | None = None  # of its fading
-    mean_fade = 1.0
-    coherence_s: float | None = None
-    bandwidth_hz: float | None = None
-    noise_w = 0.0
-    least_signal_w = 0.0
-
     def __init__(self, rate_bps: float) -> None:
         self._rate_bps = rate_bps
         self.gain: Callable[[float], float] = _no_loss  # over a distance
+        self.varies = False  # with distance
+        self.shadowed = False  # its gain comes from the survey of each second, not from the distance alone
+        self.k_factor: float | None = None  # of its fading
+        self.coherence_s: float | None = None
+        self.bandwidth_hz: float | None = None
+        self.mean_fade, self.noise_w, self.least_signal_w = 1.0, 0.0, 0.0
 
     def rate_bps(self, signal_w: float, interference_w: float = 0.0) -> float:
         return self._rate_bps
@@ -41,6 +37,7 @@ class Channel:
 class Shannon(Channel):
     def __init__(self, radio: Radio, bandwidth_hz: float) -> None:
         assert radio.bandwidth
+        super().__init__(0.0)
         self.bandwidth_hz = self._hertz = bandwidth_hz
         density = radio.noise_density or (radio.noise or 0.0) / radio.bandwidth
         self.noise_w = (
@@ -89,5 +86,6 @@ def _no_loss(distance_m: float) -> float:
 
 def _law(radio: Radio) -> Callable[[float], float]:
     if isinstance(loss := radio.path_loss, PowerLaw):
-        return partial(formulas.power_law_gain, gain_at_1m=loss.gain, exponent=loss.exponent)
+        gain, exponent = loss.gain, loss.exponent
+        return lambda distance_m: formulas.power_law_gain(distance_m, gain, exponent)
     return _no_loss

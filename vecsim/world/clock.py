@@ -1,6 +1,6 @@
 """SimPy's environment, with events at exact times and a fixed order within one moment."""
 
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator
 from heapq import heappush
 from typing import Any, ClassVar, Final
 
@@ -54,7 +54,7 @@ class Clock:
         self._env = env = simpy.Environment(0.0)
         self.step: Callable[[], None] = env.step
         self._queue: list[Any] = env._queue
-        self._order: Iterator[int] = env._eid
+        self._order = 1 << 28  # breaks ties, above the numbers that SimPy gives its own few events
 
     @property
     def now(self) -> float:
@@ -67,7 +67,8 @@ class Clock:
         # Environment.schedule takes a delay, and now + (time - now) can miss the moment by a rounding error.
         alarm.due_s = time_s
         alarm.callbacks = callbacks
-        heappush(self._queue, (time_s, priority, next(self._order), alarm))
+        self._order = order = self._order + 1
+        heappush(self._queue, (time_s, priority, order, alarm))
 
     def at(self, time_s: float, priority: int, *callbacks: Callable[[Alarm], None]) -> Alarm:
         """A new event at that time, for a process to wait on or for callbacks."""

@@ -5,18 +5,18 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from vecsim import formulas
+from vecsim.world.orders import PLAIN, Order
 
 if TYPE_CHECKING:
     from vecsim.world.attempt import Attempt
     from vecsim.world.job import Job
     from vecsim.world.link import Link
-    from vecsim.world.orders import Order
 
 
 class EnergyUse:
     __slots__ = (
-        "_counts_compute", "_drawn_for", "_idle_w", "_local", "_per_bit_j", "_per_cycle_j", "_server",
-        "_station", "_transmits", "_varies", "timed",
+        "_counts_compute", "_drawn_for", "_idle_w", "_local", "_per_bit_j", "_per_cycle_j", "_planned",
+        "_planned_for", "_server", "_station", "_transmits", "_varies", "timed",
     )  # fmt: skip
 
     def __init__(self, link: Link) -> None:
@@ -27,12 +27,14 @@ class EnergyUse:
         self._idle_w = 0.0 if local else link.vehicle.idle_w
         self.timed = bool(self._transmits or self._idle_w)  # so it is known only once the attempt has ended
         self._varies = link.server.energy_varies or link.station.energy_varies
+        self._planned_for: Job | None = None
+        self._planned = (0.0, 0.0)
         self._draw(0)
 
     def joules(
         self, job: Job, cycles: float, cpu_hz: float, bits: float, timed_j: float
     ) -> tuple[float, float]:
-        if self._varies and job.key != self._drawn_for:  # the policy, regret and the attempt all ask in turn
+        if self._varies and job.key != self._drawn_for:
             self._draw(job.key)
         server = self._server
         compute_j = formulas.compute_energy(
@@ -47,12 +49,17 @@ class EnergyUse:
         self, link: Link, job: Job, order: Order, now: float, away_s: float = 0.0
     ) -> tuple[float, float]:
         """At the present rate, and with the vehicle idle for `away_s`."""
+        if job is self._planned_for and order is PLAIN:  # the policy, regret and the attempt all ask in turn
+            return self._planned
         task, timed_j = job.task, 0.0
         bits = task.input_bits * order.share
         if self.timed:
             air_s = formulas.transfer_time(bits, link.band.rates_bps(link, job, order, now)[0])
             timed_j = self._timed_j(order.power_w or link.vehicle.power_w, air_s, away_s)
-        return self.joules(job, task.cycles * order.share, order.cpu_hz, bits, timed_j)
+        joules = self.joules(job, task.cycles * order.share, order.cpu_hz, bits, timed_j)
+        if order is PLAIN and not (self.timed or self._server.capacitance):  # which change with time
+            self._planned_for, self._planned = job, joules
+        return joules
 
     def settle(self, attempt: Attempt, cycles: float, bits: float, now: float) -> bool:
         """Replaces the planned energy with what was spent. Returns whether the battery could pay for it."""

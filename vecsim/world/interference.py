@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -145,6 +146,7 @@ class InterferingBand(Band):
         if self._active:
             first = min(self._active, key=lambda attempt: self.time_left_s(attempt, now))
             due_s = now + self.time_left_s(first, now)
-            self._alarm = self.clock.at(
-                due_s, WORK, lambda _: self._arrive(first, due_s, self._remove(first, due_s).then)
-            )
+            self._alarm = self.clock.at(due_s, WORK, partial(self._finish, first))
+
+    def _finish(self, attempt: Attempt, alarm: Alarm) -> None:
+        self._arrive(attempt, self._remove(attempt, alarm.due_s).then, alarm)

@@ -114,7 +114,8 @@ class Ledger:
         self.tasks_ended += 1
 
     def _close(self, job: Job, last: Attempt) -> None:
-        task, attempts = job.task, job.attempts
+        task, attempts, cost = job.task, job.attempts, self._cost
+        number, _, _, created_s, input_bits, output_bits, cycles, deadline_s, budget, _, _ = task
         energy_j, payment = last.energy_j, last.payment
         if len(attempts) > 1 or (
             last.order is not PLAIN and (last.cpu_hz or last.order.power_w or last.order.band_share)
@@ -122,7 +123,7 @@ class Ledger:
             energy_j, payment = self._record_parts(job)
         # Spelt out in one call, because this runs for every task.
         row = _pack_task(
-            task.id,
+            number,
             job.source.index,
             last.link.server.index,
             last.chosen.station.index,
@@ -130,12 +131,12 @@ class Ledger:
             0,
             len(attempts),
             job.best,
-            task.created_s,
-            task.input_bits,
-            task.output_bits,
-            task.cycles,
-            task.deadline_s,
-            task.budget,
+            created_s,
+            input_bits,
+            output_bits,
+            cycles,
+            deadline_s,
+            budget,
             last.job.ready_s,
             last.decided_s,
             last.sent_s,
@@ -146,7 +147,7 @@ class Ledger:
             last.ended_s,
             energy_j,
             payment,
-            self._cost(task, last.ended_s - task.created_s, energy_j, payment),
+            cost(task, last.ended_s - created_s, energy_j, payment),
             job.regret,
         )
         self._rows.append(row)

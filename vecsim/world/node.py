@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from vecsim.scenario.distributions import Constant, Distribution
 from vecsim.scenario.nodes import NodeGroup, Price
 from vecsim.scenario.table import ZERO
+from vecsim.world.attempt import ON_SENT, Attempt
 from vecsim.world.background import Background
 from vecsim.world.bands import Band
 from vecsim.world.battery import Battery
@@ -25,7 +26,6 @@ from vecsim.world.population import Member
 from vecsim.world.transmitter import Transmitter
 
 if TYPE_CHECKING:
-    from vecsim.world.attempt import Attempt
     from vecsim.world.source import Source
     from vecsim.world.world import World
 
@@ -35,6 +35,15 @@ _CPUS: dict[str, type[Fifo | Shared | Reserved]] = {"fifo": Fifo, "shared": Shar
 class Node:
     """`present` during its stays, `working` if also in no outage, and `online` if its radio works too."""
 
+    # With over 30 attributes in a dictionary, Python reads each one much more slowly.
+    __slots__ = (
+        "_background", "_interval_s", "_radio_up", "_up", "attempts", "backhaul_s", "band", "battery",
+        "broadcast", "can_drop_out", "capacitance", "channel", "cpu", "cpu_hz", "energy_per_bit",
+        "energy_per_cycle", "energy_varies", "group", "group_name", "height_m", "idle_w", "index",
+        "is_station", "key", "kind", "member", "meter", "name", "online", "power_w", "present",
+        "price_per_bit", "price_per_hz", "queue_limit", "range_m", "reserved", "serves", "sources", "span",
+        "stays", "track", "transmitter", "uses_energy", "wired", "working", "world",
+    )  # fmt: skip
     band: Band
     battery: Battery | None
 
@@ -84,7 +93,7 @@ class Node:
         self.height_m = group.height
         self.backhaul_s = self._drawn(group.backhaul, "backhaul", 0.0)
         self.power_w = self._drawn(group.power or (radio.power if radio else None), "power", 0.0)
-        self.transmitter = Transmitter()
+        self.transmitter = Transmitter(ON_SENT)
         default_s = radio.broadcast_interval if radio and self.serves else 0.0
         self._interval_s = default_s if group.broadcast_interval is None else group.broadcast_interval
         self.broadcast: tuple[float, float] | None = None  # queued cycles and energy backlog, if periodic

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from math import fsum, inf
 from numbers import Real
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Final
 
 from vecsim.errors import PolicyError
 from vecsim.policy.types import Part, Task
@@ -20,7 +20,8 @@ _ROUNDING = 1e-9  # a setting or payment that is over its limit by less than thi
 _SETTINGS = ("cpu_hz", "power_w", "band_share")
 
 
-class Order(NamedTuple):
+@dataclass(slots=True)
+class Order:
     """A setting of 0 is one that was not made."""
 
     share: float = 1.0
@@ -31,7 +32,7 @@ class Order(NamedTuple):
     band_share: float = 0.0
 
 
-PLAIN = Order()
+PLAIN: Final = Order()
 
 
 def orders_for(task: Task, views: list[View], decision: object) -> list[tuple[Link, Order]]:
@@ -60,7 +61,7 @@ def orders_for(task: Task, views: list[View], decision: object) -> list[tuple[Li
                 (link, Order(share, cpu_hz, min(payment, left), 0.0, _power(link, part.power_w), band_share))
             )
             left = max(0.0, left - payment)
-    return [(link, order._replace(allowance=order.payment + left * order.share)) for link, order in orders]
+    return [(link, replace(order, allowance=order.payment + left * order.share)) for link, order in orders]
 
 
 def _parts(views: list[View], decision: object) -> list[tuple[Link, Part]]:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from math import dist, inf, nan
+from math import hypot, inf, nan
 from typing import TYPE_CHECKING
 
 from vecsim import formulas
 from vecsim.trace.recorder import ROUND_DOWN
 from vecsim.world import mobility
 from vecsim.world.clock import LEAVE, Alarm
+from vecsim.world.orders import PLAIN, Order
 from vecsim.world.streams import keyed_uniform
 
 if TYPE_CHECKING:
@@ -23,7 +24,8 @@ class RadioLink:
 
     __slots__ = (
         "_distance_m", "_measured_s", "_watched", "band", "channel", "fragile", "local", "moving", "possible",
-        "reach_m", "station", "steady_bps", "surveyed_gain", "surveyed_second", "vehicle", "world",
+        "reach_m", "station", "steady", "steady_bps",
+        "surveyed_gain", "surveyed_second", "vehicle", "world",
     )  # fmt: skip
 
     def __init__(self, vehicle: Node, station: Node) -> None:
@@ -41,16 +43,16 @@ class RadioLink:
         self._measured_s, self._distance_m = nan, nearest
         self._watched = False
         self.surveyed_second, self.surveyed_gain = -1, 0.0
-        self.steady_bps: tuple[float, float] | None = None  # up and down, if they never change
-        if self.local:
-            self.steady_bps = (inf, inf)
-        elif channel.k_factor is None and not channel.shadowed and not (self.moving and channel.varies):
-            self.steady_bps = self.rates_bps(channel.gain(nearest))
+        changes = channel.k_factor is not None or channel.shadowed or (self.moving and channel.varies)
+        self.steady: bool = self.local or not changes
+        self.steady_bps = self.rates_bps(channel.gain(nearest)) if not (changes or self.local) else (inf, inf)
 
     def distance_m(self, now: float) -> float:
         if self.moving and now != self._measured_s:
             self._measured_s = now
-            self._distance_m = dist(self.vehicle.track.position(now), self.station.track.position(now))
+            x, y = self.vehicle.track.position(now)
+            far_x, far_y = self.station.track.position(now)
+            self._distance_m = hypot(x - far_x, y - far_y)
         return self._distance_m
 
     def mean_gain(self, now: float) -> float:
@@ -72,13 +74,22 @@ class RadioLink:
         uniforms = keyed_uniform(key + 7, number), keyed_uniform(key + 8, number)
         return self.channel.mean_fade * formulas.fading_gain(self.channel.k_factor or 0.0, *uniforms)
 
+    def alone_bps(self, job: Job, order: Order, now: float) -> tuple[float, float]:
+        """Up and down with nobody else on the air."""
+        if self.steady and order is PLAIN:
+            return self.steady_bps
+        gain = self.surveyed_gain if self.surveyed_second == int(now) else self.mean_gain(now)
+        if self.channel.k_factor is not None:
+            gain *= self.fade(job, self.block(now))
+        return self.rates_bps(gain, order.power_w, order.band_share)
+
     def rates_bps(self, gain: float, power_w: float = 0.0, band_share: float = 0.0) -> tuple[float, float]:
-        """Up and down with nobody else on the air. The settings are for the upload."""
-        rate_bps, up_w, down_w = self.channel.rate_bps, power_w or self.vehicle.power_w, self.station.power_w
-        down_bps = rate_bps(down_w * gain)
+        """Up and down at this gain. The settings are for the upload."""
+        channel, up_w, down_w = self.channel, power_w or self.vehicle.power_w, self.station.power_w
+        down_bps = channel.rate_bps(down_w * gain)
         if band_share:  # a narrower band has less noise in it
-            return band_share * rate_bps(up_w * gain / band_share), down_bps
-        return down_bps if up_w == down_w else rate_bps(up_w * gain), down_bps
+            return band_share * channel.rate_bps(up_w * gain / band_share), down_bps
+        return down_bps if up_w == down_w else channel.rate_bps(up_w * gain), down_bps
 
     def time_in_range_s(self, now: float) -> float:
         """By the timetables and the paths. Shadowing and outages are not foreseen."""

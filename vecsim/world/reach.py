@@ -29,9 +29,12 @@ class Reach:
         self._steady: list[View] = []
         self._listed_version = self._steady_version = -1
 
-    def candidates(self, job: Job, now: float) -> list[View]:
-        self.question.job, self.question.now = job, now
-        world = self._world
+    def offer(self, job: Job, now: float) -> list[View]:
+        """The job's candidates. With none, the task has failed."""
+        question, world = self.question, self._world
+        question.job, question.now = job, now
+        if not (job.whole if job.avoid else job).open:
+            return []  # it failed while this waited
         if not self._vehicle.online:
             views = self._own_views if self._vehicle.present or not job.avoid else []
         elif self._steady_version == world.version:
@@ -39,7 +42,9 @@ class Reach:
         else:
             views = self._list(now)
         if job.avoid or world.can_sell_out:
-            return [view for view in views if not _shunned(view._link, job) and not _sold_out(view._link)]
+            views = _still_open(views, job)
+        if not views:
+            world.ledger.stranded(job, now)
         return views
 
     def way_back(self, link: Link, here: Node, now: float) -> Link | None:
@@ -94,7 +99,8 @@ class Reach:
             if nodes[index].online:
                 view = known.get(index) or self._meet(nodes[index])
                 link = view._link
-                link.surveyed_second, link.surveyed_gain = second, gain
+                if link.channel.shadowed:
+                    link.surveyed_second, link.surveyed_gain = second, gain
                 if sure or link.in_reach(now):
                     views.append(view)
         if len(known) > len(views) + _SPARE_VIEWS:
@@ -123,6 +129,10 @@ class Reach:
                         self._relayed[way] = View(Link(self._vehicle, *way), self.question)
                     views.append(self._relayed[way])
         return views
+
+
+def _still_open(views: list[View], job: Job) -> list[View]:
+    return [view for view in views if not _shunned(view._link, job) and not _sold_out(view._link)]
 
 
 def _shunned(link: Link, job: Job) -> bool:

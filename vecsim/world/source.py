@@ -22,6 +22,11 @@ _new_tuple = tuple.__new__  # skips the Python-level constructor of a NamedTuple
 
 
 class Source(Alarm):
+    __slots__ = (
+        "_bits_in_cycles", "_bits_in_output", "_drops", "_every", "_gaps", "_happens", "_priority",
+        "_sizes", "_times", "_until", "_world", "agent", "index", "name", "vehicle",
+    )  # fmt: skip
+
     def __init__(self, agent: Agent, name: str, settings: TaskClass, index: int) -> None:
         self.agent, self.name, self.index = agent, name, index
         self.vehicle, self._world = agent.vehicle, agent.vehicle.world

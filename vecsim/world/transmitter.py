@@ -13,18 +13,18 @@ if TYPE_CHECKING:
 
 
 class Transmitter:
-    def __init__(self) -> None:
+    def __init__(self, on_sent: Callbacks) -> None:
+        self._on_sent = on_sent
         self.sending: Attempt | None = None
-        self._waiting: OrderedDict[Attempt, float] = OrderedDict()  # with the time each should take
+        self.waiting: OrderedDict[Attempt, float] = OrderedDict()  # with the time each should take
         self._waiting_s = 0.0
-        self._on_sent: Callbacks = [self._sent]
 
     def send(self, attempt: Attempt, now: float) -> None:
         if self.sending is None:
             self.sending, attempt.aired_s = attempt, now
             attempt.link.band.start(attempt, True, now, self._on_sent)
         else:
-            self._waiting[attempt] = duration_s = airtime_s(attempt, True, now)
+            self.waiting[attempt] = duration_s = airtime_s(attempt, True, now)
             self._waiting_s += duration_s
 
     def cancel(self, attempt: Attempt, now: float) -> float:
@@ -33,7 +33,7 @@ class Transmitter:
             self._dequeue(attempt)
             return 0.0
         share = attempt.link.band.cancel(attempt, attempt.aired_s, now)
-        self._send_next(now)
+        self.send_next(now)
         return share * attempt.input_bits
 
     def wait_s(self, now: float) -> float:
@@ -41,21 +41,13 @@ class Transmitter:
         sending = self.sending
         return 0.0 if sending is None else sending.link.band.time_left_s(sending, now) + self._waiting_s
 
-    def _sent(self, attempt: Attempt) -> None:
-        now = attempt.due_s
-        if self._waiting:
-            self._send_next(now)
-        else:
-            self.sending = None
-        attempt.sent(now)
-
-    def _send_next(self, now: float) -> None:
+    def send_next(self, now: float) -> None:
         self.sending = None
-        if self._waiting:
-            following = next(iter(self._waiting))
+        if self.waiting:
+            following = next(iter(self.waiting))
             self._dequeue(following)
             self.send(following, now)
 
     def _dequeue(self, attempt: Attempt) -> None:
-        duration_s = self._waiting.pop(attempt)
-        self._waiting_s = self._waiting_s - duration_s if self._waiting else 0.0
+        duration_s = self.waiting.pop(attempt)
+        self._waiting_s = self._waiting_s - duration_s if self.waiting else 0.0

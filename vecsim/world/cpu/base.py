@@ -25,10 +25,9 @@ class Work(Alarm):
 class Cpu(ABC):
     """It sets `work.started_s` when work first runs, and calls `work.computed` at its end."""
 
-    free_hz = 0.0  # what it has left to sell
-
     def __init__(self, clock: Clock, cpu_hz: float, cores: int) -> None:
         self.clock, self.cpu_hz, self.cores = clock, cpu_hz, cores
+        self.free_hz = 0.0  # what it has left to sell
         self.steady = True  # False if `set_speed` will be called
 
     @abstractmethod

@@ -42,8 +42,9 @@ class Fifo(Cpu):
             self._waiting_cycles = self._waiting_cycles - work.cycles if self._waiting else 0.0
             return 0.0
         left = self._cycles_left(work, now)
-        self._running[work].silence()
-        self._vacate(work, now)
+        self._running.pop(work).silence()
+        self._busy_s += now - work.started_s
+        self._refill(now)
         return max(0.0, work.cycles - left)
 
     def queued_cycles(self, now: float) -> float:
@@ -58,7 +59,7 @@ class Fifo(Cpu):
         return wait_s, compute_time(task.cycles, cpu_hz or self.cpu_hz)
 
     def busy_s(self, now: float) -> float:
-        return (self._busy_s + sum(now - work.started_s for work in self._running)) / self.cores
+        return (self._busy_s + sum([now - work.started_s for work in self._running])) / self.cores
 
     def set_speed(self, cpu_hz: float, now: float) -> None:
         left = {work: self._cycles_left(work, now) for work in self._running}
@@ -116,17 +117,18 @@ class Fifo(Cpu):
 
     def _finish(self, work: Work) -> None:
         now = work.due_s
-        self._vacate(work, now)
-        work.computed(now)
-
-    def _vacate(self, work: Work, now: float) -> None:
         del self._running[work]
         self._busy_s += now - work.started_s
+        if self._waiting or self._free_at:
+            self._refill(now)
+        work.computed(now)
+
+    def _refill(self, now: float) -> None:
         if self._waiting:
             following = self._pop()
             self._waiting_cycles = self._waiting_cycles - following.cycles if self._waiting else 0.0
             self._start(following, now)
-        elif self._free_at:
+        else:
             self._free_at = []
 
 
