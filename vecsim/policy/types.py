@@ -38,6 +38,10 @@ class Candidate(Protocol):
         """The server's name, or "SERVER via STATION" if the way there is over the backhaul."""
 
     @property
+    def node(self) -> str:
+        """The server's name alone, which is the same for every route to it."""
+
+    @property
     def kind(self) -> str: ...
 
     @property

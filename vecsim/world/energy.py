@@ -54,7 +54,8 @@ class EnergyUse:
         task, timed_j = job.task, 0.0
         bits = task.input_bits * order.share
         if self.timed:
-            air_s = formulas.transfer_time(bits, link.band.rates_bps(link, job, order, now)[0])
+            up_bps = link.band.rates_bps(link, job, order, now)[0]
+            air_s = formulas.transfer_time(bits, up_bps) if up_bps else 0.0
             timed_j = self._timed_j(order.power_w or link.vehicle.power_w, air_s, away_s)
         joules = self.joules(job, task.cycles * order.share, order.cpu_hz, bits, timed_j)
         if order is PLAIN and not (self.timed or self._server.capacitance):  # which change with time

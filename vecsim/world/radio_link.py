@@ -56,7 +56,10 @@ class RadioLink:
         return self._distance_m
 
     def mean_gain(self, now: float) -> float:
-        return self._surveyed(now) if self.channel.shadowed else self.channel.gain(self.distance_m(now))
+        if not self.channel.shadowed:
+            return self.channel.gain(self.distance_m(now))
+        # A transfer can start on a link that has just faded, in the moment before it is cut off.
+        return self._surveyed(now) or self.channel.least_signal_w / self.vehicle.power_w
 
     def gain(self, job: Job, now: float) -> float:
         gain = self.mean_gain(now)
@@ -78,7 +81,8 @@ class RadioLink:
         """Up and down with nobody else on the air."""
         if self.steady and order is PLAIN:
             return self.steady_bps
-        gain = self.surveyed_gain if self.surveyed_second == int(now) else self.mean_gain(now)
+        gain = self.surveyed_gain if self.surveyed_second == int(now) else 0.0
+        gain = gain or self.mean_gain(now)
         if self.channel.k_factor is not None:
             gain *= self.fade(job, self.block(now))
         return self.rates_bps(gain, order.power_w, order.band_share)

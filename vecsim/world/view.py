@@ -35,6 +35,10 @@ class View:
         return f"<{self.kind} {self.name}>"
 
     @property
+    def node(self) -> str:
+        return self._link.server.name
+
+    @property
     def distance_m(self) -> float:
         return self._link.distance_m(self._question.now)
 

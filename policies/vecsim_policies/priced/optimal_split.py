@@ -68,7 +68,7 @@ class _Problem:
         self._delay_s, self._transfer_s = offered("delay_s", inf), offered("transfer_s")
         self._bit_payment, self._hz_price = self._bits * offered("price_per_bit"), offered("price_per_hz")
         self._saving, self._hz_cost = local_cost - offered("side_cost"), offered("side_cost_per_hz")
-        names = [offer.server.name if offer else "" for offer in choice]
+        names = [offer.server.node if offer else "" for offer in choice]
         _, first, self._access_point = np.unique(names, return_index=True, return_inverse=True)
         self._free_hz = offered("free_hz")[first]
         self._members = np.eye(len(first))[self._access_point]

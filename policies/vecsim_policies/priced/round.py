@@ -57,7 +57,11 @@ class RoundPolicy(CentralPolicy):
 
     def _user(self, task: Task, servers: list[Candidate]) -> User:
         waited_s = self.now_s - task.created_s
-        offers = [self._offer(task, server, waited_s) for server in servers if server.free_cpu_hz]
+        offers = [
+            self._offer(task, server, waited_s)
+            for server in servers
+            if server.free_cpu_hz and server.rate_bps
+        ]
         if not servers[0].local:
             return User(task, None, 0.0, inf, 0.0, [offer for offer in offers if offer.server.affordable])
         own = servers[0]
@@ -91,12 +95,12 @@ def quickest_offers(users: list[User]) -> list[Offer | None]:
     chosen: list[Offer | None] = []
     for user in users:
         times = [
-            _offloaded_s(user, offer, 1.0, offer.free_hz / (1 + takers[offer.server.name]))
+            _offloaded_s(user, offer, 1.0, offer.free_hz / (1 + takers[offer.server.node]))
             for offer in user.offers
         ]
         chosen.append(offer := user.offers[times.index(min(times))] if times else None)
         if offer:
-            takers[offer.server.name] += 1
+            takers[offer.server.node] += 1
     return chosen
 
 
@@ -108,9 +112,9 @@ def lagrange_slices(
     totals: dict[str, float] = {}
     for offer, root in zip(offers, roots, strict=True):
         if offer:
-            totals[offer.server.name] = totals.get(offer.server.name, 0.0) + root
+            totals[offer.server.node] = totals.get(offer.server.node, 0.0) + root
     return [
-        offer.free_hz * root / totals[offer.server.name] if offer and root else 0.0
+        offer.free_hz * root / totals[offer.server.node] if offer and root else 0.0
         for offer, root in zip(offers, roots, strict=True)
     ]
 
