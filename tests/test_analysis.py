@@ -51,6 +51,10 @@ def test_figures_agree_with_the_summary_and_mark_the_periods():
 @pytest.mark.parametrize("name", shipped())
 def test_every_shipped_scenario_runs(name):
     results = vecsim.run(
-        name, runs=1, overrides={"duration": "20 s", "warmup": "0 s"}, policies=["random", "optimal", "ucb"]
+        name,
+        runs=1,
+        sweep={},
+        overrides={"duration": "20 s", "warmup": "0 s"},
+        policies=["random", "optimal", "ucb"],
     )
     assert results.summary()["cost"].gt(0).all()

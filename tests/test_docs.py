@@ -11,7 +11,7 @@ import vecsim
 from vecsim.cli.commands import main
 from vecsim.policy.loading import installed
 from vecsim.scenario import files, settings
-from vecsim.trace.results import TABLES
+from vecsim.trace.traces import TABLES
 from worlds import ROOT, run
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from vecsim.errors import InputError, PolicyError
+from vecsim.errors import InputError, PolicyError, RunError
 from vecsim.policy.base import CentralPolicy, Policy
 from vecsim.policy.types import Candidate, Decision, Decline, Estimate, Outcome, Part, Request, Task
 
@@ -26,6 +26,7 @@ __all__ = [
     "PolicyError",
     "Request",
     "Results",
+    "RunError",
     "Task",
     "open_results",
     "read_traffic",

@@ -2,10 +2,13 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from typing import Any
 
 
 class InputError(ValueError):
     """A scenario, option or folder that cannot be used."""
+
+    results: Any = None  # as for a RunError, if it showed only during a run
 
 
 class SettingError(InputError):
@@ -19,7 +22,13 @@ class SettingError(InputError):
         return f"{self.key}: {self.problem}"
 
 
-class PolicyError(RuntimeError):
+class RunError(RuntimeError):
+    """A run that could not be finished."""
+
+    results: Any = None  # those of the study's other runs, if any finished
+
+
+class PolicyError(RunError):
     """A policy raised an exception, or made a decision that cannot be carried out."""
 
 

@@ -1,6 +1,7 @@
 """A study's figures: the policies side by side, their course over time, and what they logged."""
 
 import re
+from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
 from typing import Any
 
@@ -9,37 +10,42 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import PercentFormatter
 
-from vecsim_analysis.metrics import RUN, counted
+from vecsim_analysis.labels import METRIC_LABELS
+from vecsim_analysis.metrics import MOST_CHANGES, RUN, bin_of, round_edges
 from vecsim_analysis.statistics import mean_and_interval
-from vecsim_analysis.style import Styles, line_styles, new_axes, paper_style
+from vecsim_analysis.style import Styles, legend_title, new_axes, paper_style
 
 _BINS = 40
 _MOST_POINTS = 200  # a longer logged series is averaged in bins
-_MOST_PERIODS = 8  # with more changes than this, marks would hide the curves
+_LOG_AXES = {"step": "Step", "time_s": "Time (s)"}
+
+Chunks = Callable[[], Iterable[pd.DataFrame]]  # goes through a table, afresh at each call
 
 
 def study_figures(
-    summary: pd.DataFrame, tasks: pd.DataFrame, presence: pd.DataFrame, log: pd.DataFrame
+    summary: pd.DataFrame, over_time: pd.DataFrame, changes_s: list[float], log: Chunks, styles: Styles
 ) -> dict[str, Figure]:
-    """Those that apply, by a name that is safe for a file."""
-    tasks = counted(tasks)
-    if tasks.empty:
+    """Those that apply, by a name that is safe for a file. At `changes_s`, nodes enter or leave."""
+    if not summary["tasks"].any():
         return {}
-    styles = line_styles(dict(zip(summary["policy"], summary["oracle"], strict=True)))
     with paper_style():
-        figures = _over_time(tasks, presence, styles) if tasks["created_s"].nunique() > 1 else {}
+        lasts = over_time.loc[over_time["tasks"] > 0, "start_s"].nunique() > 1
+        figures = _over_time(over_time, changes_s, styles) if lasts else {}
         figures["comparison"] = _comparison(summary, styles)
-        for number, (name, rows) in enumerate(log.groupby("name", sort=False)):
-            stem = "log-" + re.sub(r"[^a-z0-9_]+", "-", str(name).lower())[:60]
-            figures[f"{stem}-{number}" if stem in figures else stem] = _logged(str(name), rows, styles)
+        for number, (name, axis, values) in enumerate(_logged(log)):
+            stem = "log-" + re.sub(r"[^a-z0-9_]+", "-", name.lower())[:60]
+            figures[f"{stem}-{number}" if stem in figures else stem], axes = new_axes()
+            draw_curves(axes, values, styles)
+            axes.set(xlabel=_LOG_AXES[axis], ylabel=name)
     return figures
 
 
 def _comparison(summary: pd.DataFrame, styles: Styles) -> Figure:
-    metrics = {"cost": "Mean cost per task", "system_latency_s": "System latency (s)"}
-    metrics = {name: label for name, label in metrics.items() if summary[name].notna().any()}
+    metrics = {
+        name: METRIC_LABELS[name] for name in ("cost", "system_latency_s") if summary[name].notna().any()
+    }
     ranked = summary.sort_values("cost", kind="stable")
     figure = Figure(figsize=(6.4, 1 + 0.3 * len(ranked)), layout="constrained")
     panels = figure.subplots(1, len(metrics), sharey=True, squeeze=False)[0]
@@ -60,36 +66,51 @@ def _comparison(summary: pd.DataFrame, styles: Styles) -> Figure:
     return figure
 
 
-def _logged(name: str, rows: pd.DataFrame, styles: Styles) -> Figure:
-    axis, label = ("step", "Step") if rows["step"].notna().any() else ("time_s", "Time (s)")
-    x = rows[axis]
-    if x.nunique() > _MOST_POINTS:
-        edges = _bin_edges(x)
-        x = pd.Series(edges[np.searchsorted(edges, x.fillna(edges[0]), side="right") - 1], x.index).where(
-            x.notna()
-        )
-    figure, axes = new_axes()
-    draw_curves(axes, rows.assign(x=x).groupby([*RUN, "x"])["value"].mean(), styles)
-    axes.set(xlabel=label, ylabel=name)
-    return figure
+def _logged(log: Chunks) -> Iterator[tuple[str, str, "pd.Series[float]"]]:
+    """Each name, its axis, and its means by policy, run and place on that axis."""
+    places = _log_places(log)
+    sums: dict[str, list[pd.DataFrame]] = {name: [] for name in places}
+    for name, rows in _by_name(log):
+        axis, seen = places[name]
+        rows = rows[np.isfinite(rows[axis])]
+        x = rows[axis].to_numpy()
+        if len(seen) > _MOST_POINTS:
+            edges = round_edges(seen[0], seen[-1], _BINS)
+            x = edges[bin_of(x, edges)]
+        sums[name].append(rows.assign(x=x).groupby([*RUN, "x"])["value"].agg(["sum", "count"]))
+    for name, pieces in sums.items():
+        totals = pd.concat(pieces).groupby([*RUN, "x"]).sum()
+        yield name, places[name][0], totals["sum"] / totals["count"]
 
 
-def _over_time(tasks: pd.DataFrame, presence: pd.DataFrame, styles: Styles) -> dict[str, Figure]:
-    per_run = len(tasks) // tasks.groupby(RUN).ngroups
-    edges = _bin_edges(tasks["created_s"], min(_BINS, max(4, per_run // 5)))  # few bins should be empty
-    bins = np.searchsorted(edges, tasks["created_s"], side="right") - 1
-    binned = tasks.assign(bin=bins).groupby([*RUN, "bin"], sort=False)
-    middles = (edges[:-1] + edges[1:]) / 2
-    curves = {"cost": (binned["cost"].mean(), middles, "Mean cost per task")}
-    if tasks["regret"].notna().any():
-        curves["regret"] = (_running_total(binned["regret"].sum(min_count=1)), edges[1:], "Cumulative regret")
-        curves["optimal_share"] = (binned["optimal"].mean(), middles, "Optimal choices")
+def _log_places(log: Chunks) -> dict[str, tuple[str, Any]]:
+    """Each name's axis and its places on it: all of a few, and of many the lowest ones and the highest."""
+    seen: dict[str, dict[str, Any]] = {}
+    for name, rows in _by_name(log):
+        for axis, known in seen.setdefault(name, dict.fromkeys(_LOG_AXES, ())).items():
+            places = np.union1d(known, rows.loc[np.isfinite(rows[axis]), axis])
+            seen[name][axis] = np.union1d(places[:_MOST_POINTS], places[-1:])
+    return {name: next(item for item in axes.items() if len(item[1])) for name, axes in seen.items()}
+
+
+def _by_name(log: Chunks) -> Iterator[tuple[str, pd.DataFrame]]:
+    return ((str(name), rows) for chunk in log() for name, rows in chunk.groupby("name", sort=False))
+
+
+def _over_time(bins: pd.DataFrame, changes_s: list[float], styles: Styles) -> dict[str, Figure]:
+    start, end, middles = bins["start_s"].min(), bins["end_s"].max(), (bins["start_s"] + bins["end_s"]) / 2
+    curves = {"cost": (middles, METRIC_LABELS["cost"])}
+    if bins["regret"].notna().any():
+        curves |= {
+            "regret": (bins["end_s"], "Cumulative regret"),
+            "optimal_share": (middles, "Optimal choices"),
+        }
     figures = {}
-    for name, (values, times, label) in curves.items():
+    for name, (times, label) in curves.items():
         figures[name], axes = new_axes()
-        draw_curves(axes, values.dropna().rename(index=dict(enumerate(times)), level="bin"), styles)
-        axes.set(xlabel="Time (s)", ylabel=label, xlim=(edges[0], edges[-1]))
-        _mark_periods(axes, presence, edges[0], edges[-1])
+        draw_curves(axes, bins.assign(x=times).set_index([*RUN, "x"])[name].dropna(), styles)
+        axes.set(xlabel="Time (s)", ylabel=label, xlim=(start, end))
+        _mark_periods(axes, changes_s, start, end)
         if name == "optimal_share":
             axes.yaxis.set_major_formatter(PercentFormatter(1))
             axes.set_ylim(0, 1.02)
@@ -120,7 +141,7 @@ def draw_curves(axes: Axes, values: "pd.Series[float]", styles: Styles) -> None:
             mean.index, mean - half, mean + half, color=styles[policy]["color"], alpha=0.15, lw=0
         )
     labels = [styles[policy]["label"] for policy in drawn]
-    title = "Mean, 95% interval" if intervals.notna().any() else "One run"
+    title = legend_title(intervals)
     axes.legend(axes.lines, labels, title=title, loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False)
 
 
@@ -134,26 +155,9 @@ def _fit_to_means(axes: Axes) -> None:
     )
 
 
-def _bin_edges(times: "pd.Series[float]", bins: int = _BINS) -> Any:
-    """Round edges, so that bins line up with timetables. Each bin holds its start and not its end."""
-    first, last = times.min(), times.max()
-    edges = np.array(MaxNLocator(bins, steps=[1, 2, 2.5, 5, 10]).tick_values(first, last))
-    edges = np.append(edges, 2 * edges[-1] - edges[-2])
-    return edges[
-        np.searchsorted(edges, first, side="right") - 1 : np.searchsorted(edges, last, side="right") + 1
-    ]
-
-
-def _running_total(sums: "pd.Series[float]") -> Any:
-    """Carried through bins with no task, so that every run counts at every time."""
-    by_bin: Any = sums.unstack("bin").dropna(how="all").sort_index(axis="columns")
-    return by_bin.fillna(0).cumsum(axis="columns").stack()
-
-
-def _mark_periods(axes: Axes, presence: pd.DataFrame, start: float, end: float) -> None:
+def _mark_periods(axes: Axes, changes: list[float], start: float, end: float) -> None:
     """A period is a stretch in which nobody enters or leaves."""
-    changes = sorted(time for time in presence["time_s"].unique() if start < time < end)
-    if not 0 < len(changes) < _MOST_PERIODS:
+    if not 0 < len(changes) < MOST_CHANGES:
         return
     for time in changes:
         axes.axvline(time, color="0.4", linestyle=":", linewidth=0.9, zorder=1)

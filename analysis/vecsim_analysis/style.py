@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
+import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -48,6 +49,14 @@ def line_styles(oracles: dict[str, bool]) -> Styles:
             "marker": marker,
         }
     return styles
+
+
+def styles_of(summary: pd.DataFrame) -> Styles:
+    return line_styles(dict(zip(summary["policy"], summary["oracle"], strict=True)))
+
+
+def legend_title(intervals: "pd.Series[float]") -> str:
+    return "Mean, 95% interval" if intervals.notna().any() else "One run"
 
 
 def save_figure(figure: Figure, stem: Path) -> None:

@@ -1,14 +1,123 @@
-"""Tables as files."""
+"""Tables for people to read, and tables as CSV, Markdown and LaTeX files."""
 
+import re
+from collections.abc import Sequence
+from math import floor, isfinite, log10
 from pathlib import Path
 
 import pandas as pd
 
+from vecsim_analysis.labels import METRIC_LABELS, policy_label
+
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_ALWAYS_SHOWN = ("cost", "latency_s", "failed_share")
+_HEADINGS = {"system_latency_s": "system s", "latency_p95_s": "p95 s", "latency_p99_s": "p99 s"}
+_LATEX = {
+    **{character: f"\\{character}" for character in "&%$#_{}"},
+    **{character: f"{{{character}}}" for character in "[]*"},  # after \\ they would be read as options
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "±": r"$\pm$",
+}
+
+
+def readable_summary(
+    summary: pd.DataFrame, swept: Sequence[str] = (), metrics: Sequence[str] = tuple(METRIC_LABELS)
+) -> pd.DataFrame:
+    """Means ± intervals as text, without the metrics that are zero or missing throughout."""
+    columns = _names(summary, swept)
+    if summary["runs"].nunique() > 1:
+        columns["runs"] = list(map(str, summary["runs"]))
+    for name in metrics:
+        if name in _ALWAYS_SHOWN or summary[name].fillna(0).any():
+            heading, scale = _heading(name)
+            columns[heading] = list(
+                map(with_interval, summary[name] * scale, summary[f"{name}_ci95"] * scale)
+            )
+    if summary["overloaded_runs"].any() and "cost" in metrics:
+        columns["overloaded"] = list(map("{} of {}".format, summary["overloaded_runs"], summary["runs"]))
+    return pd.DataFrame(columns)
+
+
+def readable_differences(
+    differences: pd.DataFrame, swept: Sequence[str] = (), metrics: Sequence[str] = tuple(METRIC_LABELS)
+) -> pd.DataFrame:
+    """Paired differences as text, without the metrics in which no policy differs."""
+    differs = differences["difference"].ne(0).groupby(differences["metric"]).transform("any")
+    rows = differences[differences["metric"].isin(metrics) & (differs | (differences["metric"] == "cost"))]
+    headings = list(map(_heading, rows["metric"]))
+    scales = [scale for _, scale in headings]
+    amounts = map(with_interval, rows["difference"] * scales, rows["difference_ci95"] * scales)
+    return pd.DataFrame(
+        {
+            **_names(rows, swept),
+            "metric": [heading for heading, _ in headings],
+            f"minus {next(iter(rows['baseline']), 'baseline')}": list(amounts),
+            "change": [f"{share:+.1%}" if isfinite(share) else "-" for share in rows["relative"]],
+            "p": ["< 0.001" if p < 0.001 else f"{p:.3f}" if isfinite(p) else "-" for p in rows["p_value"]],
+            "verdict": list(rows["verdict"]),
+        }
+    )
+
+
+def with_interval(mean: float, half_width: float) -> str:
+    """Three significant digits of the mean, and the interval to the same place."""
+    if not isfinite(mean):
+        return "-"
+    size = abs(mean) or (half_width if isfinite(half_width) else 0)
+    if not size:
+        return "0"
+    decimals = max(0, 2 - floor(log10(size)))
+    return f"{mean:,.{decimals}f}" + (f" ± {half_width:,.{decimals}f}" if isfinite(half_width) else "")
+
+
+def write_table(exact: pd.DataFrame, readable: pd.DataFrame, stem: Path) -> None:
+    write_csv(exact, Path(f"{stem}.csv"))
+    Path(f"{stem}.md").write_text(to_markdown(readable), "utf-8")
+    Path(f"{stem}.tex").write_text(to_latex(readable), "utf-8")
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
     table.map(_as_text).to_csv(path, index=False)
+
+
+def to_markdown(table: pd.DataFrame) -> str:
+    head, *body = [[re.sub(r"([\\`*_\[\]<>|&$~])", r"\\\1", cell) for cell in row] for row in _cells(table)]
+    return "".join(f"| {' | '.join(row)} |\n" for row in [head, ["---"] * len(head), *body])
+
+
+def to_latex(table: pd.DataFrame) -> str:
+    """A tabular for the booktabs package."""
+    escapes = str.maketrans(_LATEX)
+    rows = [[re.sub(r"^-(?=\d)", "$-$", cell.translate(escapes)) for cell in row] for row in _cells(table)]
+    head, *body = [" & ".join(row) + r" \\" for row in rows]
+    columns = "".join("l" if is_text(name) else "r" for name in table.columns)
+    lines = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", head, r"\midrule", *body, r"\bottomrule"]
+    return "\n".join([*lines, r"\end{tabular}", ""])
+
+
+def is_text(column: str) -> bool:
+    return column in ("policy", "metric", "verdict")
+
+
+def _names(rows: pd.DataFrame, swept: Sequence[str]) -> dict[str, list[str]]:
+    policies = list(map(policy_label, rows["policy"], rows["oracle"]))
+    return {**{key: list(map(str, rows[key])) for key in swept}, "policy": policies}
+
+
+def _heading(metric: str) -> tuple[str, int]:
+    """With the factor that its values are shown by."""
+    if metric.endswith("_share"):
+        return metric.replace("_share", " %"), 100
+    return _HEADINGS.get(metric, re.sub("_j$", " J", re.sub("_s$", " s", metric))), 1
+
+
+def _cells(table: pd.DataFrame) -> list[list[str]]:
+    return [[" ".join(str(cell).split()) for cell in row] for row in [table.columns, *table.to_numpy()]]
 
 
 def _as_text(cell: object) -> object:

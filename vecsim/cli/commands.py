@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from vecsim.errors import InputError, PolicyError
+from vecsim.errors import InputError, RunError
 
 if TYPE_CHECKING:
     from vecsim.study.plan import Study
@@ -34,12 +34,15 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except (InputError, PolicyError) as error:
+        except (InputError, RunError) as error:
             raise _Refusal(str(error)) from None
         except BrokenPipeError:
             raise
         except OSError as error:
-            raise _Refusal(str(error)) from None
+            raise _Refusal("\n".join([str(error), *getattr(error, "__notes__", [])])) from None
+        except KeyboardInterrupt as interruption:
+            click.echo(" ".join(["\nStopped.", *getattr(interruption, "__notes__", [])]), err=True)
+            ctx.exit(130)
 
 
 @click.group(
@@ -75,6 +78,15 @@ def _study_options(command: Callable[..., None]) -> Callable[..., None]:
             metavar="KEY=VALUE",
             help="Change one key, as in --set 'nodes.vu.cpu=1 GHz'.",
         ),
+        click.option(
+            "--sweep",
+            "sweeps",
+            multiple=True,
+            metavar="KEY=A,B",
+            help="Run at each of these values, instead of the scenario's sweep. Repeat it for a grid.",
+        ),
+        click.option("--in-step", is_flag=True, help="Move the swept keys together, not as a grid."),
+        click.option("--no-sweep", is_flag=True, help="Turn the scenario's sweep off."),
         click.option("--runs", type=int, help="Replications of each policy."),
         click.option("--seed", type=int, help="The seed that all runs derive theirs from."),
     ]
@@ -83,33 +95,55 @@ def _study_options(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-def _plan(scenario: str, policies: tuple[str, ...], assignments: tuple[str, ...], **counts: Any) -> Study:
+def _plan(
+    scenario: str,
+    policies: tuple[str, ...],
+    assignments: tuple[str, ...],
+    sweeps: tuple[str, ...],
+    in_step: bool,
+    no_sweep: bool,
+    **counts: Any,
+) -> Study:
     from vecsim.scenario.overrides import parse_assignment
+    from vecsim.scenario.sweep import IN_STEP, parse_sweep
     from vecsim.study.plan import plan
 
-    return plan(scenario, policies or None, dict(map(parse_assignment, assignments)), **counts)
+    sweep = {**parse_sweep(sweeps), **({IN_STEP: True} if in_step else {})}
+    if no_sweep and sweep:
+        raise InputError("--no-sweep cannot go with --sweep or --in-step. Remove one.")
+    overrides = dict(map(parse_assignment, assignments))
+    return plan(scenario, policies or None, overrides, sweep=sweep if sweep or no_sweep else None, **counts)
 
 
 @main.command()
 @_study_options
-@click.option("--out", type=click.Path(path_type=Path), help="A new or empty folder. [default: results/NAME]")
+@click.option("--baseline", metavar="POLICY", help="Compare the others with this one. [default: the first]")
+@click.option(
+    "--out",
+    type=click.Path(path_type=Path),
+    help="A new folder, or one with this study to carry on. [default: results/NAME]",
+)
 @click.option("--jobs", type=int, help="Processes to run at once. [default: one for each core]")
+@click.option("--cluster", metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")
 @click.option("--no-report", is_flag=True, help="Write the tables but no figures.")
 @click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON.")
-def run(out: Path | None, jobs: int | None, no_report: bool, as_json: bool, **options: Any) -> None:
+def run(out: Path | None, no_report: bool, as_json: bool, **options: Any) -> None:
     """Run a scenario and write its results. The word `run` is optional."""
     from vecsim.cli.printing import print_json, print_summary
     from vecsim.study.api import execute
-    from vecsim.trace.folder import check_writable, save
 
-    with redirect_stdout(sys.stderr if as_json else sys.stdout):  # a policy's prints must not spoil the JSON
-        study = _plan(**options)
-        if out is None:
-            check_writable(Path("results"))
-        results = execute(study, jobs, out, not no_report, progress=True)
-    if out is None:
-        results.path = save(results, Path("results", study.name), not no_report)
-    (print_json if as_json else print_summary)(results)
+    show = print_json if as_json else print_summary
+    how = {name: options.pop(name) for name in ("jobs", "cluster", "baseline")}
+    try:
+        with redirect_stdout(sys.stderr if as_json else sys.stdout):  # a policy's prints must not spoil JSON
+            study = _plan(**options)
+            folder = out or Path("results", study.name)
+            results = execute(study, out=folder, report=not no_report, numbered=out is None, **how)
+    except (InputError, RunError) as error:
+        if error.results:
+            show(error.results)
+        raise
+    show(results)
 
 
 @main.command()

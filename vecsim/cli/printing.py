@@ -5,7 +5,6 @@ from __future__ import annotations
 import inspect
 import json
 from collections import Counter
-from math import floor, isfinite, log10
 from typing import TYPE_CHECKING, Any
 
 from rich import box
@@ -18,32 +17,18 @@ from vecsim.scenario.files import shipped
 from vecsim_analysis.labels import policy_label
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from vecsim.study.plan import Study
     from vecsim.trace.results import Results
 
-# Each table of the summary, as the heading and scale of each metric.
+# The metrics of each printed table. A sweep has many rows, so it gets one table.
 _TABLES = [
-    {
-        "cost": ("cost", 1),
-        "regret": ("regret", 1),
-        "optimal_share": ("optimal %", 100),
-        "energy_j": ("energy J", 1),
-        "payment": ("payment", 1),
-    },
-    {
-        "latency_s": ("latency s", 1),
-        "system_latency_s": ("system s", 1),
-        "latency_p95_s": ("p95 s", 1),
-        "latency_p99_s": ("p99 s", 1),
-        "late_share": ("late %", 100),
-        "failed_share": ("failed %", 100),
-    },
-    {
-        f"{part}_s": (f"{part} s", 1)
-        for part in ("uplink", "backhaul", "wait", "compute", "downlink", "wasted")
-    },
+    ["cost", "regret", "optimal_share", "energy_j", "payment"],
+    ["latency_s", "system_latency_s", "latency_p95_s", "latency_p99_s", "late_share", "failed_share"],
+    ["uplink_s", "backhaul_s", "wait_s", "compute_s", "downlink_s", "wasted_s"],
 ]
-_ALWAYS_SHOWN = ("cost", "latency_s", "failed_share")
+_SWEEP_TABLES = [["cost", "latency_s", "system_latency_s", "late_share", "failed_share"]]
 
 
 def _console(width: int | None = None) -> Console:
@@ -51,42 +36,49 @@ def _console(width: int | None = None) -> Console:
 
 
 def print_summary(results: Results) -> None:
-    summary = results.summary().sort_values("cost", kind="stable")
-    runs = results.manifest["scenario"]["runs"]
+    from vecsim_analysis.tables import readable_differences, readable_summary
+
+    summary, swept = results.summary(), results.swept
+    point = summary.groupby(swept, sort=False).ngroup() if swept else 0
+    summary = summary.assign(point=point).sort_values(["point", "cost"], kind="stable")
+    runs = summary["runs"].max()
     spread = f"{runs} runs, mean ± 95% interval" if runs > 1 else "1 run, so no intervals"
     console = _console(width=1000)  # a number must never be cut short to fit
     console.print(f"{results.manifest['name']}: {summary['tasks'].mean():,.0f} tasks a run, {spread}")
     if not summary["tasks"].any():
         console.print("No task was made after the warm-up. Lengthen the duration.")
-    for metrics in _TABLES:
-        shown = [name for name in metrics if name in _ALWAYS_SHOWN or summary[name].fillna(0).any()]
-        if not shown:
-            continue
-        table = Table("policy", box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
-        for name in shown:
-            table.add_column(metrics[name][0], justify="right")
-        for row in summary.to_dict("records"):
-            cells = [_with_interval(row[name], row[f"{name}_ci95"], metrics[name][1]) for name in shown]
-            table.add_row(policy_label(row["policy"], row["oracle"]), *cells)
-        console.print("", table, sep="")
+    for metrics in _SWEEP_TABLES if swept else _TABLES:
+        if summary[metrics].fillna(0).any(axis=None) or metrics is not _TABLES[-1]:
+            _print_table(console, readable_summary(summary, swept, metrics))
+    if runs > 1 and len(differences := readable_differences(results.differences(), swept, ["cost"])):
+        _print_table(console, differences)
+    if overloaded := summary["overloaded_runs"].sum():
+        console.print(
+            f"\nOverloaded: in {overloaded:,} of {summary['runs'].sum():,} runs the queues were still growing"
+            " at the end, so their means depend on the duration."
+        )
+    if results.missing:
+        console.print(f"\nIncomplete: {len(results.missing):,} runs are missing from these means.")
     console.print(f"\nResults: {results.path}")
 
 
-def _with_interval(mean: float, half_width: float, scale: float) -> str:
-    """Three significant digits of the mean, and the interval to the same place."""
-    if not isfinite(mean):
-        return "-"
-    if not mean:
-        return "0"
-    decimals = max(0, 2 - floor(log10(abs(mean * scale))))
-    interval = f" ± {half_width * scale:,.{decimals}f}" if isfinite(half_width) else ""
-    return f"{mean * scale:,.{decimals}f}{interval}"
+def _print_table(console: Console, cells: pd.DataFrame) -> None:
+    from vecsim_analysis.tables import is_text
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+    for name in cells.columns:
+        table.add_column(name, justify="left" if is_text(name) else "right")
+    for row in cells.to_numpy():
+        table.add_row(*row)
+    console.print("", table, sep="")
 
 
 def print_json(results: Results) -> None:
-    summary = results.summary()
-    rows: Any = summary.astype(object).where(summary.notna(), None).to_dict("records")
-    print(json.dumps({"results": str(results.path), "summary": rows}, indent=2))
+    def rows(table: pd.DataFrame) -> Any:
+        return table.astype(object).where(table.notna(), None).to_dict("records")
+
+    tables = {"summary": rows(results.summary()), "differences": rows(results.differences())}
+    print(json.dumps({"results": str(results.path), **tables}, indent=2))
 
 
 def print_plan(study: Study) -> None:
@@ -100,6 +92,12 @@ def print_plan(study: Study) -> None:
         f"  runs      {scenario.runs} of {scenario.duration:g} s, each about {study.tasks_per_run:,.0f} tasks"
     )
     console.print(f"  policies  {', '.join(policy_label(spec.name, spec.oracle) for spec in study.policies)}")
+    if study.axes:
+        keys = " × ".join(" with ".join(axis) for axis in study.axes)
+        total = len(study.points) * len(study.policies) * scenario.runs
+        console.print(f"  sweep     {len(study.points):,} points of {keys}, so {total:,} runs in all")
+    for note in study.notes:
+        console.print(f"  {note}")
     for spec in study.policies:
         if split_file(spec.reference):
             console.print(f"  runs the Python file {spec.reference}")

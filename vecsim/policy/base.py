@@ -19,6 +19,7 @@ class BasePolicy:
 
     oracle: ClassVar[bool] = False  # True lets it see the true state, and marks it so in every output
     needs: ClassVar[tuple[str, ...]] = ()  # entries of `reveal`, or schedulers, that the scenario must have
+    writes: ClassVar[tuple[str, ...]] = ()  # Path parameters that it writes to; the others are inputs
 
     rng: Generator
     cost: CostFunction  # the scenario's: cost(task, latency_s, energy_j, payment)

@@ -3,7 +3,6 @@
 import inspect
 import os
 import sys
-import sysconfig
 import traceback
 from hashlib import sha256
 from importlib import import_module
@@ -13,11 +12,11 @@ from types import ModuleType
 
 from vecsim.errors import InputError, PolicyError, suggest
 from vecsim.policy.base import CentralPolicy, Policy
+from vecsim.policy.sources import LIBRARIES, fresh_neighbours, located
 
 PolicyClass = type[Policy] | type[CentralPolicy]
 ENTRY_POINTS = "vecsim.policies"
 _SIMULATOR = f"{Path(__file__).parents[1]}{os.sep}"
-_LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
 
 
 def installed() -> list[str]:
@@ -58,7 +57,7 @@ def describe(error: Exception) -> str:
     frames = traceback.extract_tb(error.__traceback__)
     outside = [frame for frame in frames if not frame.filename.startswith((_SIMULATOR, "<frozen"))]
     # If all are in installed packages, the policy is in one too, and it is the first.
-    own = [frame for frame in outside if not frame.filename.startswith(_LIBRARIES)] or outside[:1]
+    own = [frame for frame in outside if not frame.filename.startswith(LIBRARIES)] or outside[:1]
     return f"{text}\n  {own[-1].filename}, line {own[-1].lineno}: {own[-1].line}" if own else text
 
 
@@ -75,15 +74,15 @@ def _find(reference: str) -> object:
 
 def _execute(path: Path) -> ModuleType:
     """Runs the file afresh, so that neither an old version of it nor an earlier run's state survives."""
+    path = located(path)
     if not path.is_file():
         nearby = [file.name for file in path.parent.glob("*.py")]
         raise InputError(f"there is no policy file '{path}'. {suggest(path.name, nearby)}")
     module = ModuleType(f"vecsim_plugin_{sha256(bytes(path)).hexdigest()[:12]}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))  # for the modules beside it
-    exec(compile(path.read_bytes(), path, "exec"), vars(module))
+    with fresh_neighbours(path):
+        exec(compile(path.read_bytes(), path, "exec"), vars(module))
     return module
 
 

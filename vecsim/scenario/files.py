@@ -36,12 +36,10 @@ def find(name: str | PathLike[str]) -> Path:
     raise InputError(f"{name}: no such scenario file or shipped scenario. {suggest(str(name), known)}")
 
 
-def load(path: Path, overrides: Mapping[str, Any]) -> Scenario:
+def load(path: Path, overrides: Mapping[str, Any], document: Document | None = None) -> Scenario:
+    """`document` is what the file holds, if it has been read already."""
     with naming(path):
-        try:
-            return parse(with_overrides(_read(path), overrides), path.parent)
-        except RecursionError:
-            raise InputError("its lists or tables are nested too deeply.") from None
+        return parse(with_overrides(document or read(path), overrides), path.parent)
 
 
 def parse(document: Document, folder: Path = Path()) -> Scenario:
@@ -62,11 +60,13 @@ def naming(source: object) -> Iterator[None]:
     """Puts the file's name before each input error raised inside."""
     try:
         yield
+    except RecursionError:
+        raise InputError(f"{source}: its lists or tables are nested too deeply.") from None
     except InputError as error:
         raise InputError("\n".join(f"{source}: {line}" for line in str(error).splitlines())) from None
 
 
-def _read(path: Path) -> Document:
+def read(path: Path) -> Document:
     """A TOML file, or the scenario inside the manifest of a results folder."""
     if path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"is larger than the limit of {MAX_FILE_BYTES // 10**6} MB for a scenario.")

@@ -91,6 +91,7 @@ class Scenario(Table):
     slot: Period | None = None
     sample_interval: Period | None = None
     policy: dict[str, dict[str, Any]] = {}
+    sweep: dict[str, Any] = Field({}, exclude=True)  # read by sweep.py: a Scenario is one of its points
     cost: Cost = Field(default_factory=Cost)
     radio: Radio | None = None
     roads: RoadModel | None = None

@@ -1,1 +1,1 @@
-"""Many runs: policies times replications, spread over the cores."""
+"""Many runs: the points of a sweep times policies times replications, on cores or a cluster."""

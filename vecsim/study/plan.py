@@ -1,60 +1,64 @@
 """A study, checked and ready to run."""
 
-import json
-import platform
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from hashlib import sha256
-from importlib.metadata import version
+from contextlib import nullcontext
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from pydantic_core import to_jsonable_python
-
-from vecsim.errors import InputError
-from vecsim.policy.loading import split_file
+from vecsim.errors import InputError, SettingError
 from vecsim.policy.specs import PolicyChoice, PolicySpec, resolve
 from vecsim.scenario import files
 from vecsim.scenario.inputs import Inputs, load_inputs
+from vecsim.scenario.overrides import Document
 from vecsim.scenario.settings import Scenario
+from vecsim.scenario.sweep import Labels, choose_sweep
+from vecsim.study.fingerprints import check_unchanged
+from vecsim.trace.manifest import read_manifest
+from vecsim_analysis.labels import point_label
 
-_PACKAGES = ("vecsim", "simpy", "numpy", "pandas", "pyarrow", "scipy")
+_Draft = tuple[Document, dict[str, Any], Labels]  # of a point: its document, overrides and labels
 
 
 @dataclass(frozen=True)
-class Study:
-    name: str
-    source: Path
+class Point:
+    """One setting of the swept keys."""
+
+    labels: Labels
     scenario: Scenario
     inputs: Inputs
     policies: list[PolicySpec]
 
+    def policy(self, name: str) -> PolicySpec:
+        return next(spec for spec in self.policies if spec.name == name)
+
+
+@dataclass(frozen=True)
+class Study:
+    """Without a sweep it has one point. `scenario`, `inputs` and `policies` are those of the first."""
+
+    name: str
+    source: Path
+    axes: list[list[str]]  # the swept columns; those of one axis move in step
+    points: list[Point]
+    notes: list[str] = field(default_factory=list)
+
     @property
-    def runs(self) -> list[tuple[PolicySpec, int]]:
-        return [(spec, run) for spec in self.policies for run in range(self.scenario.runs)]
+    def scenario(self) -> Scenario:
+        return self.points[0].scenario
+
+    @property
+    def inputs(self) -> Inputs:
+        return self.points[0].inputs
+
+    @property
+    def policies(self) -> list[PolicySpec]:
+        return self.points[0].policies
 
     @property
     def tasks_per_run(self) -> float:
-        return self.inputs.tasks_per_run
-
-    def manifest(self, format_version: int) -> dict[str, Any]:
-        """All that is needed to repeat the study. It holds no date, so the same study gives the same one."""
-        scenario = self.scenario.resolved()
-        scenario["policies"] = [spec.name for spec in self.policies]
-        tables = {
-            spec.name: {**to_jsonable_python(spec.parameters, fallback=repr), "use": spec.reference}
-            for spec in self.policies
-        }
-        scenario["policy"] = tables
-        return {
-            "format_version": format_version,
-            "name": self.name,
-            "seed": self.scenario.seed,
-            "versions": {"python": platform.python_version(), **{name: version(name) for name in _PACKAGES}},
-            "policies": [_describe(spec) for spec in self.policies],
-            "scenario": scenario,
-        }
+        return sum(point.inputs.tasks_per_run for point in self.points) / len(self.points)
 
 
 def plan(
@@ -63,33 +67,57 @@ def plan(
     overrides: Mapping[str, Any] | None = None,
     runs: int | None = None,
     seed: int | None = None,
+    sweep: Mapping[str, Any] | None = None,
 ) -> Study:
+    """Checks every point. `sweep` replaces the scenario's own, and {} turns that off."""
     if isinstance(policies, str | type):
         raise InputError(f"policies must be a list, such as [{policies!r}].")
+    if not isinstance(sweep, Mapping | None):
+        raise InputError('sweep must be a dict, such as {"radio.bandwidth": ["1 MHz", "5 MHz"]}, or {}.')
     path = files.find(scenario)
     counts = {key: value for key, value in (("runs", runs), ("seed", seed)) if value is not None}
-    settings = files.load(path, {**(overrides or {}), **counts})
+    changes = {**(overrides or {}), **counts}
     with files.naming(path):
-        specs = resolve(settings, path.parent, policies)
-        inputs = load_inputs(settings)
-        if path.suffix == ".json":
-            _check_unchanged(json.loads(path.read_bytes()), specs)
+        document = files.read(path)
+        earlier = read_manifest(path) if path.suffix == ".json" else None
+        if earlier and earlier["sweep"]:
+            axes, drafts = earlier["sweep"], _repeated(earlier, changes, sweep)
+        else:
+            chosen = choose_sweep(document, changes, sweep)
+            axes, drafts = chosen.columns, [(document, changes | own, at) for own, at in chosen.points()]
+    points = [_point(path, draft, policies) for draft in drafts]
+    notes = list(dict.fromkeys(note for point in points for note in point.inputs.notes))
+    with files.naming(path):
+        _check_swept_policies(points[0])
+        for point in points if earlier else ():
+            notes += [
+                note for note in check_unchanged(earlier, point.inputs, point.policies) if note not in notes
+            ]
     return Study(
-        path.resolve().parent.name if path.suffix == ".json" else path.stem, path, settings, inputs, specs
+        path.resolve().parent.name if path.suffix == ".json" else path.stem, path, axes, points, notes
     )
 
 
-def _describe(spec: PolicySpec) -> dict[str, Any]:
-    described = {"name": spec.name, "oracle": spec.oracle}
-    if in_file := split_file(spec.reference):
-        described["sha256"] = sha256(in_file[0].read_bytes()).hexdigest()
-    return described
+def _point(path: Path, draft: _Draft, policies: Sequence[PolicyChoice] | None) -> Point:
+    document, overrides, labels = draft
+    with files.naming(f"at {point_label(labels)}") if labels else nullcontext():
+        settings = files.load(path, overrides, document)
+        with files.naming(path):
+            specs = resolve(settings, path.parent, policies)
+            return Point(labels, settings, load_inputs(settings), specs)
 
 
-def _check_unchanged(manifest: dict[str, Any], specs: list[PolicySpec]) -> None:
-    recorded = {each["name"]: each.get("sha256") for each in manifest.get("policies", [])}
-    for spec in specs:
-        if recorded.get(spec.name) and _describe(spec).get("sha256") not in (None, recorded[spec.name]):
-            raise InputError(
-                f"{spec.reference} has changed since this study. Restore it, or run the scenario."
-            )
+def _repeated(manifest: dict[str, Any], changes: dict[str, Any], sweep: object) -> list[_Draft]:
+    """A manifest holds each point resolved, so its sweep can be repeated but not changed."""
+    swept = [column.removeprefix("sweep.") for axis in manifest["sweep"] for column in axis]
+    if sweep is not None or any(f"{key}.".startswith(f"{each}.") for key in changes for each in swept):
+        raise SettingError("sweep", "cannot be changed when a study is repeated. Run its scenario file.")
+    return [(point["scenario"], changes, point["labels"]) for point in manifest["points"]]
+
+
+def _check_swept_policies(point: Point) -> None:
+    prefixes = tuple(f"policy.{spec.name}." for spec in point.policies)
+    for key in point.labels:
+        if key.startswith("policy.") and not f"{key}.".replace('"', "").startswith(prefixes):
+            problem = "has no effect, as that policy is not run. Add it, or use --no-sweep."
+            raise SettingError(f"sweep.{key}", problem)

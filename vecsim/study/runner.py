@@ -1,67 +1,102 @@
-"""Running every policy and replication of a study."""
+"""Running the runs that a study still lacks, and keeping each as it ends."""
 
 import sys
-from contextlib import redirect_stdout
-from time import monotonic
+from collections.abc import Iterable
+from contextlib import closing
+from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
-
-from vecsim.errors import InputError, PolicyError
-from vecsim.policy.specs import PolicySpec
-from vecsim.scenario.files import naming
-from vecsim.scenario.inputs import Inputs
-from vecsim.scenario.settings import Scenario
+from vecsim.errors import InputError, PolicyError, RunError
+from vecsim.study.cores import on_cores
+from vecsim.study.fingerprints import plug_in_files, policy_files, stamp
+from vecsim.study.job import Ending, Failure, Job, stopped
 from vecsim.study.plan import Study
 from vecsim.study.progress import gauges
-from vecsim.trace.recorder import Tables
-from vecsim.trace.results import TABLES
-from vecsim.world.world import Gauge, World
+from vecsim.trace.folder import Folder
+from vecsim.trace.manifest import Manifest, RunKey, run_keys
+from vecsim.trace.traces import InMemory, Trace
+from vecsim_analysis.labels import point_label
 
-_WORTH_WORKERS = 30_000  # tasks; a smaller study is done before worker processes have started
-_PATIENCE_S = 1.0  # unless its policies turn out to be slow
-
-
-def run_study(study: Study, jobs: int | None, progress: bool) -> Tables:
-    """The tables of all runs, in the study's order however many jobs there are."""
-    workers = _workers(study, jobs)
-    with gauges(len(study.runs), progress) as meters, naming(study.source):
-        calls = [
-            (study.scenario, study.inputs, *run, gauge, sys.stdout is sys.stderr)
-            for run, gauge in zip(study.runs, meters, strict=True)
-        ]
-        runs, start = [], monotonic()
-        quick = jobs is None and len(calls) * study.tasks_per_run < _WORTH_WORKERS
-        while calls and (workers == 1 or len(calls) == 1 or (quick and monotonic() - start < _PATIENCE_S)):
-            runs.append(_simulate(*calls.pop(0)))
-        runs += _in_parallel(calls, workers) if calls else []
-    return {name: pa.concat_tables(tables[name] for tables in runs) for name in TABLES}
+_MOST_LISTED = 5
 
 
-def _simulate(
-    scenario: Scenario, inputs: Inputs, spec: PolicySpec, run: int, gauge: Gauge, stdout_taken: bool
-) -> Tables:
-    try:
-        with redirect_stdout(sys.stderr if stdout_taken else sys.stdout):
-            return World(scenario, inputs, spec, run, gauge).simulate()
-    except SystemExit:
-        raise PolicyError(f"policy '{spec.name}' (run {run}) called exit().") from None
+class Runner:
+    def __init__(self, study: Study, manifest: Manifest, folder: Folder | None) -> None:
+        self._study, self._manifest, self._folder = study, manifest, folder
+        self.traces: dict[RunKey, Trace] = dict(folder.traces) if folder else {}
+        self.keys = run_keys(manifest)
+        # Run by run, so that a study that is cut short has as much of one policy as of another.
+        self.missing = sorted((key for key in self.keys if key not in self.traces), key=lambda key: key.run)
+        self._failures: dict[RunKey, str] = {}
+        self._first: Failure | None = None
+
+    def run(self, workers: int | None, client: Any, progress: bool) -> None:
+        study, count = self._study, len(self.missing)
+        watched = _Watch(study) if client is None else None  # a cluster works from copies
+        with gauges(count, progress) as meters:
+            jobs = map(self._job, self.missing, meters)
+            if client is None:
+                endings = on_cores(study, jobs, count, workers)
+            else:
+                from vecsim.study.cluster import on_cluster
+
+                endings = on_cluster(study, jobs, client)
+            with closing(endings):
+                for job, ending in endings:
+                    self._keep(job.key, (watched and watched.fault(job)) or ending)
+                    job.gauge.simulated(1.0)
+
+    def failure(self) -> Failure | None:
+        """One error for all the runs that failed."""
+        if self._first is None:
+            return None
+        lines = [self._failures[key] for key in self.keys if key in self._failures]
+        lines = list(dict.fromkeys(lines))[:_MOST_LISTED]
+        if len(self.keys) > 1:
+            lines.append(f"{len(self._failures):,} of {len(self.keys):,} runs failed.")
+        kind = next(each for each in (InputError, PolicyError, RunError) if isinstance(self._first, each))
+        error: Failure = kind("\n".join(lines))
+        error.__cause__ = self._first.__cause__
+        return error
+
+    def _job(self, key: RunKey, gauge: Any) -> Job:
+        scratch = self._folder.scratch(key) if self._folder else None
+        return Job(key, self._manifest["points"][key.point]["span"], gauge, scratch, sys.stdout is sys.stderr)
+
+    def _keep(self, key: RunKey, ending: Ending) -> None:
+        if isinstance(ending, Exception):
+            labels = self._study.points[key.point].labels
+            at = f"at {point_label(labels)}: " if labels else ""
+            source = f"{self._study.source}: " if isinstance(ending, InputError) else ""
+            self._failures[key], self._first = f"{at}{source}{ending}", self._first or ending
+        elif isinstance(ending, Path):
+            assert self._folder
+            self.traces[key] = self._folder.commit(key)
+        else:
+            self.traces[key] = InMemory(ending, self._manifest["points"][key.point]["span"])
 
 
-def _workers(study: Study, jobs: int | None) -> int:
-    runs = len(study.runs)
-    if jobs is not None and jobs < 1:
-        raise InputError(f"jobs must be at least 1, not {jobs}. Leave it out to use every core.")
-    if jobs is not None:
-        return min(jobs, runs)
-    if runs == 1:
-        return 1
-    from joblib import cpu_count
+class _Watch:
+    """Each run opens its policy's files anew, so an edit during the study would mix two versions."""
 
-    return min(int(cpu_count()), runs)
+    def __init__(self, study: Study) -> None:
+        self._stamps = {
+            (number, spec.name): _stamps([*policy_files(spec), *plug_in_files(point.inputs)])
+            for number, point in enumerate(study.points)
+            for spec in point.policies
+        }
+
+    def fault(self, job: Job) -> RunError | None:
+        for file, before in self._stamps[job.key.point, job.key.policy].items():
+            if stamp(file) != before:
+                fix = (
+                    ""
+                    if file.suffix == ".py"
+                    else " If the policy writes it, list the parameter in `writes`."
+                )
+                return stopped(job, f"{file} changed during the study.{fix}")
+        return None
 
 
-def _in_parallel(calls: list[Any], workers: int) -> list[Tables]:
-    from joblib import Parallel, delayed
-
-    return list(Parallel(n_jobs=workers)(delayed(_simulate)(*call) for call in calls))
+def _stamps(files: Iterable[Path]) -> dict[Path, tuple[int, ...]]:
+    return {file: stamp(file) for file in files}

@@ -1,124 +1,166 @@
-"""Writing and opening a results folder. Nothing that exists is ever overwritten."""
+"""A results folder. Runs join it one by one, and only those of the same study."""
 
 import json
 import os
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from itertools import count
 from os import PathLike
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any
-
-import pyarrow as pa
-import pyarrow.parquet as pq
+from tempfile import mkdtemp
 
 from vecsim.errors import InputError
-from vecsim.trace.results import TABLES, Results
+from vecsim.trace.manifest import MANIFEST, Manifest, RunKey, conflict, joined, read_manifest, run_keys
+from vecsim.trace.results import Results
+from vecsim.trace.traces import DIGEST, TABLES, OnDisk
 
-FORMAT_VERSION = 1
-MANIFEST = "manifest.json"
+_LOCK, _WORK, _DERIVED = ".vecsim-lock", ".vecsim-work", ".vecsim-derived"
+_RUN_FILES = "[0-9]" * 4 + "-[0-9]*-" + "[0-9]" * 5 + ".*"
+
+
+class _Taken(InputError):
+    """A folder that this study cannot have."""
 
 
 def open_results(path: str | PathLike[str]) -> Results:
+    """The runs that have finished, also of a study that is still going or was cut short."""
     folder = Path(path).absolute()
-    manifest = _manifest_in(folder)
+    manifest = read_manifest(folder / MANIFEST)
     if manifest is None:
         raise InputError(f"{path}: not a results folder, as it has no readable {MANIFEST}.")
-    if manifest["format_version"] > FORMAT_VERSION:
-        version = manifest["format_version"]
-        raise InputError(
-            f"{path}: written in format {version}, newer than this vecsim reads. Upgrade vecsim."
-        )
+    traces = {key: trace for key, trace in _places(folder, manifest).items() if trace.receipt.exists()}
+    if not traces:
+        raise InputError(f"{path}: holds no finished run yet. Run the study again to carry on.")
+    return Results(manifest, traces, folder)
 
-    def read(name: str) -> Any:
+
+class Folder:
+    """One that this process has claimed."""
+
+    def __init__(self, path: Path, manifest: Manifest, traces: dict[RunKey, OnDisk]) -> None:
+        self.path, self.manifest, self.traces = path, manifest, traces
+        self._root = path.absolute()
+        self._places = _places(self._root, manifest)
+        shutil.rmtree(self._root / _WORK, ignore_errors=True)
+        (self._root / _WORK).mkdir(exist_ok=True)
+        self.work = Path(
+            mkdtemp(dir=self._root / _WORK)
+        )  # a new name, in case a killed study's workers linger
+        self._drop_unfinished()
+        self._replace(MANIFEST, json.dumps(manifest, indent=2) + "\n")
+
+    def scratch(self, key: RunKey) -> Path:
+        return self.work / self._places[key].stem
+
+    def commit(self, key: RunKey) -> OnDisk:
+        """Moves a finished run in from its scratch folder."""
+        self._retract()
+        trace, scratch = self._places[key], self.scratch(key)
+        for name, target in [*((name, trace.file(name)) for name in TABLES), (DIGEST, trace.receipt)]:
+            target.parent.mkdir(exist_ok=True)
+            (scratch / name).replace(target)
+        scratch.rmdir()
+        self.traces[key] = trace
+        return trace
+
+    def publish(self, drafts: Path) -> None:
+        """Moves in files that were derived from the runs. They are removed when another run joins."""
+        names = [file.relative_to(drafts).as_posix() for file in drafts.rglob("*") if file.is_file()]
+        self._replace(_DERIVED, "\n".join(sorted({*names, *self._derived()})))
+        for name in names:
+            (self._root / name).parent.mkdir(exist_ok=True)
+            (drafts / name).replace(self._root / name)
+
+    def _derived(self) -> list[str]:
+        file = self._root / _DERIVED
+        names = file.read_text("utf-8").splitlines() if file.exists() else []
+        return [name for name in names if self._root.resolve() in (self._root / name).resolve().parents]
+
+    def _retract(self) -> None:
+        for name in [*self._derived(), _DERIVED]:
+            (self._root / name).unlink(missing_ok=True)
+
+    def _drop_unfinished(self) -> None:
+        """The files of a run that was cut short while it was being moved in."""
+        whole = {trace.stem for trace in self.traces.values()}
+        for name in ("runs", *(f"{name}.parquet" for name in TABLES)):
+            for file in (self._root / name).glob(_RUN_FILES):
+                if file.stem not in whole and file.suffix in (".json", ".parquet"):
+                    file.unlink()
+
+    def _replace(self, name: str, text: str) -> None:
+        with (self.work / name).open("w", encoding="utf-8") as draft:
+            draft.write(text)
+            draft.flush()
+            os.fsync(draft.fileno())
+        (self.work / name).replace(self._root / name)
+
+
+@contextmanager
+def claim(path: Path, manifest: Manifest, numbered: bool) -> Iterator[Folder]:
+    """`path` if it is free or holds this study. Else an error, or with `numbered` `path-2` and so on."""
+    with ExitStack() as stack:
+        for number in count(1):
+            try:
+                folder = stack.enter_context(
+                    _locked(Path(f"{path}-{number}") if number > 1 else path, manifest)
+                )
+                break
+            except _Taken:
+                if not numbered:
+                    raise
+        yield folder
+
+
+@contextmanager
+def _locked(path: Path, manifest: Manifest) -> Iterator[Folder]:
+    from filelock import FileLock, Timeout
+
+    _join(path, manifest)  # so that no lock is left among other people's files
+    _check_writable(path)
+    path.mkdir(parents=True, exist_ok=True)
+    try:
+        held = FileLock(path.absolute() / _LOCK).acquire(blocking=False)
+    except Timeout:
+        raise _Taken(f"{path}: another study is writing to it. Wait, or choose another folder.") from None
+    with held:
+        work = path.absolute() / _WORK
         try:
-            return pq.read_table(folder / f"{name}.parquet")
-        except (OSError, pa.ArrowInvalid) as error:
-            raise InputError(f"{path}: {name}.parquet is missing or damaged.") from error
-
-    return Results(manifest, read, folder)
+            yield Folder(path, *_join(path, manifest))
+        finally:
+            shutil.rmtree(work, ignore_errors=True)
 
 
-def check_destination(folder: Path, manifest: dict[str, Any]) -> None:
-    """Refuses, before any work is done, a folder that holds something other than this same study."""
-    if not _is_free(folder) and _manifest_in(folder) != manifest:
-        raise InputError(f"{folder}: already holds other results or files. Choose a new or empty folder.")
-    check_writable(folder)
+def _join(path: Path, manifest: Manifest) -> tuple[Manifest, dict[RunKey, OnDisk]]:
+    """The manifest that the folder will have, and the runs that it has already."""
+    if not path.exists() or (path.is_dir() and all(each.name in (_LOCK, _WORK) for each in path.iterdir())):
+        return manifest, {}
+    try:
+        old = read_manifest(path / MANIFEST)
+    except InputError as error:
+        raise _Taken(str(error)) from None
+    if old is None:
+        raise _Taken(f"{path}: already holds other files. Choose a new or empty folder.")
+    places = _places(path.absolute(), old)
+    # A run's tables count even without their digest, so that no other study can replace them.
+    started = {key.policy for key, trace in places.items() if trace.file(TABLES[0]).exists()}
+    if not started:
+        return manifest, {}
+    if reason := conflict(old, manifest, started):
+        raise _Taken(f"{path}: holds results made with {reason}. Choose a new or empty folder.")
+    return joined(old, manifest, started), {key: trace for key, trace in places.items() if trace.is_whole()}
 
 
-def check_writable(folder: Path) -> None:
+def _places(folder: Path, manifest: Manifest) -> dict[RunKey, OnDisk]:
+    slots = {policy["name"]: int(policy["slot"]) for policy in manifest["policies"]}
+    return {
+        key: OnDisk(folder, f"{key.point:04}-{slots[key.policy]:03}-{key.run:05}")
+        for key in run_keys(manifest)
+    }
+
+
+def _check_writable(folder: Path) -> None:
     existing = next(each for each in [folder.absolute(), *folder.absolute().parents] if each.exists())
     if not (existing.is_dir() and os.access(existing, os.W_OK)):
         raise InputError(f"{folder}: cannot be written, as {existing} is not a folder that you may write to.")
-
-
-def save(results: Results, folder: Path, figures: bool) -> Path:
-    """Writes to `folder`, or else `folder-2` and so on. One that holds the same results is kept instead."""
-    for number in count(1):
-        candidate = folder if number == 1 else Path(f"{folder.resolve()}-{number}")
-        if _claim(candidate):
-            _write_tables(results, candidate)
-            break
-        if _holds(candidate, results):
-            break
-    if figures and not (candidate / "figures").exists():
-        _write_figures(results, candidate / "figures")
-    return candidate
-
-
-def _is_free(folder: Path) -> bool:
-    return not folder.exists() or (folder.is_dir() and not any(folder.iterdir()))
-
-
-def _claim(folder: Path) -> bool:
-    """Only one of several studies that end together can make the first file."""
-    if not _is_free(folder):
-        return False
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        (folder / f"{TABLES[0]}.parquet").touch(exist_ok=False)
-    except FileExistsError:
-        return False
-    return True
-
-
-def _holds(folder: Path, results: Results) -> bool:
-    if _manifest_in(folder) != results.manifest:
-        return False
-    try:
-        return open_results(folder).tasks.equals(results.tasks)
-    except InputError:
-        return False
-
-
-def _manifest_in(folder: Path) -> dict[str, Any] | None:
-    try:
-        manifest = json.loads((folder / MANIFEST).read_bytes())
-    except (OSError, ValueError):
-        return None
-    return (
-        manifest if isinstance(manifest, dict) and isinstance(manifest.get("format_version"), int) else None
-    )
-
-
-def _write_tables(results: Results, folder: Path) -> None:
-    from vecsim_analysis.tables import write_csv
-
-    for name in TABLES:
-        table = results.arrow(name)
-        text_columns = [field.name for field in table.schema if field.type == pa.string()]
-        pq.write_table(table, folder / f"{name}.parquet", use_dictionary=text_columns, compression="zstd")
-    write_csv(results.summary(), folder / "summary.csv")
-    # Last, so that a folder with a manifest is complete.
-    (folder / MANIFEST).write_text(json.dumps(results.manifest, indent=2) + "\n")
-
-
-def _write_figures(results: Results, folder: Path) -> None:
-    from vecsim_analysis.style import save_figure
-
-    with TemporaryDirectory(
-        dir=folder.parent, prefix="."
-    ) as scratch:  # so that the folder is whole or absent
-        (drafts := Path(scratch, folder.name)).mkdir()
-        for name, figure in results.figures().items():
-            save_figure(figure, drafts / name)
-        drafts.rename(folder)

@@ -1,5 +1,6 @@
 """Collects the rows of one run as packed bytes, and turns them into Arrow tables."""
 
+from collections.abc import Callable
 from struct import Struct
 from typing import Any, NamedTuple, get_type_hints
 
@@ -85,27 +86,41 @@ class Recorder:
         self.states: list[bytes] = []
         self.presence: list[tuple[float, int, str]] = []
         self.log: list[tuple[str | None, float, str, float, float]] = []
-        self._task_chunks: list[Any] = []
+        self._chunks: list[Tables] = []
+        self.spill: Callable[[Tables], None] = self._chunks.append  # replace it to send rows elsewhere
+        self._parts_ahead: Rows = np.empty(0, _PART)
         self._ahead: Rows = np.empty(0, _TASK)  # ended, but after a task that has not
         self._next_task = 0
 
     def flush(self) -> None:
-        """Moves ended tasks to a columnar chunk, in the order in which they were made."""
+        self.spill(self._chunk())
+
+    def _chunk(self) -> Tables:
+        """Takes the log so far, and ended tasks with their parts in the order in which they were made."""
         rows = _unpack([self._ahead.tobytes(), *self.tasks], _TASK)
         self.tasks.clear()
         rows = rows.take(np.argsort(rows["task"], kind="stable"))
         ready = np.count_nonzero(rows["task"] == np.arange(len(rows)) + self._next_task)
-        self._task_chunks.append(self._task_table(rows[:ready]))
         self._ahead = rows[ready:].copy()
         self._next_task += int(ready)
+        parts = _unpack([self._parts_ahead.tobytes(), *self.parts], _PART)
+        parts = parts.take(np.lexsort((parts["part"], parts["task"])))
+        self._parts_ahead = parts[parts["task"] >= self._next_task]
+        log = self._table(_transpose(self.log, _LOG))
+        self.parts.clear()
+        self.log.clear()
+        return {
+            "tasks": self._task_table(rows[:ready]),
+            "parts": self._part_table(parts[parts["task"] < self._next_task]),
+            "log": log,
+        }
 
     def tables(self, nodes: list[NodeRow]) -> Tables:
-        self.flush()
+        """All rows that were not sent elsewhere."""
+        chunks = [*self._chunks, self._chunk()]
         return {
-            "tasks": pa.concat_tables(self._task_chunks),
-            "parts": self._part_table(np.sort(_unpack(self.parts, _PART), order=["task", "part"])),
+            **{name: pa.concat_tables(chunk[name] for chunk in chunks) for name in chunks[0]},
             "nodes": self._table(_transpose(nodes, get_type_hints(NodeRow))),
-            "log": self._table(_transpose(self.log, _LOG)),
             "node_state": self._state_table(_unpack(self.states, _STATE)),
             "presence": self._presence_table(),
         }

@@ -112,6 +112,8 @@ class Ledger:
             )
         )
         self.tasks_ended += 1
+        if not self.tasks_ended & 0xFFFF:
+            self._world.recorder.flush()
 
     def _close(self, job: Job, last: Attempt) -> None:
         task, attempts, cost = job.task, job.attempts, self._cost

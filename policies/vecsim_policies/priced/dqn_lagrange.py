@@ -80,6 +80,8 @@ class Walk:
 class DqnLagrange(RoundPolicy):
     """Trains a deep Q-network on each round to choose the shares, and buys CPU by the Lagrange rule."""
 
+    writes = ("save",)
+
     def __init__(
         self,
         episodes: Annotated[int, Field(ge=0)] | None = None,

@@ -1,0 +1,139 @@
+"""Figures of a summary over its swept keys: lines with intervals, and heat maps."""
+
+import re
+from collections.abc import Sequence
+from math import ceil
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from vecsim_analysis.labels import METRIC_LABELS, point_label
+from vecsim_analysis.style import Styles, legend_title, paper_style, styles_of
+from vecsim_analysis.tables import with_interval
+
+_MOST_PANELS = 12
+_MOST_TICKS = 10
+_QUANTITY = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*([^\W\d][\w/]*|)\s*")
+
+
+def sweep_figures(summary: pd.DataFrame, axes: Sequence[Sequence[str]], styles: Styles) -> dict[str, Figure]:
+    """For each metric that applies: lines over the longest axis, and a heat map if there are two."""
+    sizes = {tuple(axis): len(summary[list(axis)].drop_duplicates()) for axis in axes}
+    varied = sorted((axis for axis in sizes if sizes[axis] > 1), key=lambda axis: -sizes[axis])
+    # Of keys in step, one that differs at every step can stand for all.
+    keys = [
+        next((key for key in axis if summary[key].nunique() == sizes[axis]), ", ".join(axis))
+        for axis in varied
+    ]
+    for key, axis in zip(keys, varied, strict=True):
+        if key not in axis:
+            summary = summary.assign(**{key: summary[list(axis)].astype(str).agg(", ".join, axis="columns")})
+    figures = {}
+    for metric in (name for name in METRIC_LABELS if summary[name].fillna(0).any()):
+        if np.prod([sizes[axis] for axis in varied[1:]]) <= _MOST_PANELS:
+            figures[f"sweep-{metric}"] = sweep_lines(summary, keys[0], metric, keys[1:], styles)
+        if len(keys) == 2:
+            figures[f"heat-{metric}"] = heat_map(summary, keys[0], keys[1], metric, styles)
+    return figures
+
+
+def sweep_lines(
+    summary: pd.DataFrame,
+    x: str,
+    metric: str = "cost",
+    panels: Sequence[str] = (),
+    styles: Styles | None = None,
+) -> Figure:
+    """A line with 95% intervals for each policy, in a panel for each setting of the keys in `panels`."""
+    styles = styles or styles_of(summary)
+    _check_unique(summary, [x, *panels])
+    groups: list[Any] = list(summary.groupby(list(panels), sort=False)) if panels else [((), summary)]
+    with paper_style():
+        figure, grid = _panels(len(groups), height=3.4 if len(groups) == 1 else 2.8)
+        lines = {}
+        for axes, (values, rows) in zip(grid, groups, strict=True):
+            places = _lay_out(axes, x, list(summary[x].unique()))
+            for policy in (each for each in styles if each in set(rows["policy"])):
+                own = rows[rows["policy"] == policy]
+                own = own.assign(place=own[x].map(places)).sort_values("place")
+                bars = axes.errorbar(
+                    own["place"], own[metric], own[f"{metric}_ci95"], capsize=2, **styles[policy]
+                )
+                lines[styles[policy]["label"]] = bars.lines[0]
+            axes.set_title(point_label(dict(zip(panels, values, strict=True))).replace(", ", "\n"))
+        figure.supylabel(METRIC_LABELS.get(metric, metric), fontsize="medium")
+        title = legend_title(summary[f"{metric}_ci95"])
+        figure.legend(lines.values(), lines, title=title, loc="outside right upper", frameon=False)
+    return figure
+
+
+def heat_map(
+    summary: pd.DataFrame, x: str, y: str, metric: str = "cost", styles: Styles | None = None
+) -> Figure:
+    """A panel of means for each policy, on one scale that runs from dark to light."""
+    styles = styles or styles_of(summary)
+    _check_unique(summary, [x, y])
+    across, up = summary[x].unique(), summary[y].unique()
+    low, high = summary[metric].min(), summary[metric].max()
+    policies = summary.groupby("policy", sort=False)
+    with paper_style():
+        figure, grid = _panels(policies.ngroups, height=min(4, 1.3 + 0.3 * len(up)))
+        for axes, (policy, rows) in zip(grid, policies, strict=True):
+            cells = (
+                rows.pivot(index=y, columns=x, values=metric)
+                .reindex(index=up, columns=across)
+                .to_numpy(float)
+            )
+            image = axes.imshow(cells, cmap="cividis", vmin=low, vmax=high, origin="lower", aspect="auto")
+            _name_ticks(axes.xaxis, range(len(across)), across)
+            _name_ticks(axes.yaxis, range(len(up)), up)
+            axes.set(title=styles[str(policy)]["label"], xlabel=x)
+            axes.grid(visible=False)
+            for (row, column), mean in np.ndenumerate(cells) if max(cells.shape) <= 8 else ():
+                ink = "white" if mean <= (low + high) / 2 else "black"
+                text = with_interval(mean, np.nan)
+                axes.text(column, row, text, ha="center", va="center", color=ink, fontsize="x-small")
+        figure.supylabel(y, fontsize="medium")
+        figure.colorbar(image, ax=grid, label=METRIC_LABELS.get(metric, metric))
+    return figure
+
+
+def _check_unique(summary: pd.DataFrame, keys: list[str]) -> None:
+    if summary.duplicated(["policy", *keys]).any():
+        raise ValueError(f"the summary varies in more than {', '.join(keys)}. Choose rows of it first.")
+
+
+def _panels(count: int, height: float) -> tuple[Figure, list[Axes]]:
+    columns = 2 if count == 4 else min(count, 3)
+    rows = ceil(count / columns)
+    figure = Figure(figsize=(max(6.4, 1.6 + 2.8 * columns), height * rows), layout="constrained")
+    grid = list(figure.subplots(rows, columns, sharey=True, squeeze=False).flat)
+    for spare in grid[count:]:
+        spare.remove()
+    return figure, grid[:count]
+
+
+def _lay_out(axes: Axes, key: str, values: list[Any]) -> dict[Any, float]:
+    """Where each value goes: to scale if all are numbers in one unit, and else evenly in their order."""
+    matches = [match for value in values if (match := _QUANTITY.fullmatch(str(value)))]
+    if len(matches) < len(values) or len({match[2] for match in matches}) > 1:
+        _name_ticks(axes.xaxis, range(len(values)), values)
+        axes.set_xlabel(key)
+        return {value: place for place, value in enumerate(values)}
+    numbers, unit = [float(match[1]) for match in matches], matches[0][2]
+    if min(numbers) > 0 and max(numbers) >= 100 * min(numbers) and not unit.startswith("dB"):
+        axes.set_xscale("log")
+    elif len(numbers) <= _MOST_TICKS and np.diff(sorted(numbers)).min(initial=np.inf) > np.ptp(numbers) / 12:
+        axes.set_xticks(numbers)
+    axes.set_xlabel(f"{key} ({unit})" if unit else key)
+    return dict(zip(values, numbers, strict=True))
+
+
+def _name_ticks(axis: Any, places: range, values: Any) -> None:
+    every = ceil(len(places) / _MOST_TICKS)
+    names = [str(value)[:40] for value in values[::every]]
+    crowded = axis.axis_name == "x" and sum(map(len, names)) > 30
+    axis.set_ticks(places[::every], names, **({"rotation": 30, "ha": "right"} if crowded else {}))

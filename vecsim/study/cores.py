@@ -1,0 +1,95 @@
+"""Runs on this machine's cores."""
+
+import os
+import pickle
+import signal
+from collections.abc import Iterator
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from threading import Thread
+from time import monotonic, sleep
+from typing import Any
+
+from vecsim.study.job import Ending, Endings, Job, perform, stopped
+from vecsim.study.plan import Point, Study
+
+_WORTH_WORKERS = 30_000  # tasks; a smaller study is done before worker processes have started
+_PATIENCE_S = 1.0  # unless its policies turn out to be slow
+_THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+
+
+def on_cores(study: Study, jobs: Iterator[Job], count: int, workers: int | None) -> Endings:
+    """Each of `count` jobs as it ends."""
+    start, quick = monotonic(), workers is None and count * study.tasks_per_run < _WORTH_WORKERS
+    while count and (workers == 1 or count == 1 or (quick and monotonic() - start < _PATIENCE_S)):
+        job, count = next(jobs), count - 1
+        yield job, perform(job, study.points[job.key.point])
+    if count:
+        import cloudpickle
+        from joblib import cpu_count
+
+        workers = min(workers or cpu_count(), count)
+        with TemporaryDirectory(prefix="vecsim-") as folder:
+            # Through a file, so that the inputs reach each worker once and not with every run.
+            (points := Path(folder, "points")).write_bytes(cloudpickle.dumps(study.points))
+            yield from _in_processes(points, jobs, workers, threads=max(1, cpu_count() // workers))
+
+
+def _in_processes(
+    points: Path, jobs: Iterator[Job], workers: int, threads: int
+) -> Iterator[tuple[Job, Ending]]:
+    """Each worker is a pool of its own, so that a run that kills its process takes no other with it."""
+    from joblib.externals.loky import ProcessPoolExecutor
+
+    limits = {name: os.environ.get(name, str(threads)) for name in _THREAD_LIMITS}
+    pools: list[Any] = []
+    running: dict[Future[Ending], tuple[Job, Any]] = {}
+
+    def start_next(pool: Any) -> None:
+        if job := next(jobs, None):
+            if pool is None:
+                pools.append(
+                    pool := ProcessPoolExecutor(1, initializer=_serve, initargs=(os.getpid(),), env=limits)
+                )
+            running[pool.submit(_perform, job, points)] = job, pool
+
+    try:
+        for _ in range(workers):
+            start_next(None)
+        while running:
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                job, pool = running.pop(future)
+                died = isinstance(future.exception(), BrokenExecutor)
+                start_next(None if died else pool)
+                yield (
+                    job,
+                    stopped(job, "its process died, perhaps out of memory.") if died else future.result(),
+                )
+    finally:
+        for pool in pools:
+            pool.shutdown(kill_workers=True)
+
+
+def _serve(parent: int) -> None:
+    """Leaves Ctrl-C to the parent, and ends the worker if the parent is killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            sleep(0.5)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if os.name == "posix":  # elsewhere an orphan keeps its parent's number
+        Thread(target=watch, daemon=True).start()
+
+
+def _perform(job: Job, points: Path) -> Ending:
+    return perform(job, _load(points)[job.key.point])
+
+
+@cache
+def _load(file: Path) -> list[Point]:
+    points: list[Point] = pickle.loads(file.read_bytes())
+    return points

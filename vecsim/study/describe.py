@@ -1,0 +1,66 @@
+"""A study's manifest: all that is needed to repeat it, and to tell it from any other."""
+
+from typing import Any
+
+from pydantic_core import PydanticSerializationError, to_jsonable_python
+
+from vecsim.policy.specs import PolicySpec
+from vecsim.study.fingerprints import hashes, input_files, installed_hashes, policy_files, versions
+from vecsim.study.plan import Point, Study
+from vecsim.trace.manifest import FORMAT_VERSION, Manifest
+
+
+def describe(study: Study) -> Manifest:
+    """It holds no date, so the same study gives the same one."""
+    points = list(map(_point, study.points))
+    by_policy = zip(*(point.policies for point in study.points), strict=True)
+    return {
+        "format_version": FORMAT_VERSION,
+        "name": study.name,
+        "seed": study.scenario.seed,
+        "versions": dict(versions()),
+        "files": hashes(file for point in study.points for file in input_files(point.inputs)),
+        "policies": [_policy(slot, specs, study.scenario.runs) for slot, specs in enumerate(by_policy)],
+        "scenario": points[0]["scenario"],
+        "sweep": study.axes,
+        "points": points,
+    }
+
+
+def _point(point: Point) -> dict[str, Any]:
+    scenario = point.scenario.resolved()
+    scenario["policies"] = [spec.name for spec in point.policies]
+    scenario["policy"] = {
+        spec.name: {**to_jsonable_python(spec.parameters, fallback=repr), "use": spec.reference}
+        for spec in point.policies
+    }
+    span = {"start_s": point.scenario.warmup, "end_s": point.scenario.duration}
+    return {
+        "labels": point.labels,
+        "span": {**span, "tasks": point.inputs.tasks_per_run},
+        "scenario": scenario,
+    }
+
+
+def _policy(slot: int, specs: tuple[PolicySpec, ...], runs: int) -> dict[str, Any]:
+    """One policy, from its form at each point."""
+    files = hashes(file for spec in specs for file in policy_files(spec))
+    for spec in {spec.reference: spec for spec in specs}.values():
+        files |= installed_hashes(spec)
+    return {
+        "name": specs[0].name,
+        "slot": slot,  # its number in the names of files
+        "oracle": any(spec.oracle for spec in specs),
+        "runs": runs,
+        "files": files,
+        "resumable": all(map(_is_known, specs)),
+    }
+
+
+def _is_known(spec: PolicySpec) -> bool:
+    """A live class or object can differ from every file, so nothing shows that it is the same next time."""
+    try:
+        to_jsonable_python(spec.parameters)
+    except PydanticSerializationError:
+        return False
+    return isinstance(spec.source, str)

@@ -1,0 +1,60 @@
+"""One run of a study, in whichever process it lands."""
+
+import sys
+import traceback
+from collections.abc import Generator
+from contextlib import redirect_stdout
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from vecsim.errors import InputError, PolicyError, RunError
+from vecsim.study.plan import Point
+from vecsim.trace.manifest import RunKey
+from vecsim.trace.recorder import Tables
+from vecsim.trace.traces import RunWriter, labelled
+from vecsim.world.world import Gauge, World
+
+Failure = InputError | RunError
+Ending = Tables | Path | Failure  # a run's tables, the folder that it wrote them to, or why it has none
+
+
+@dataclass(frozen=True)
+class Job:
+    key: RunKey
+    span: dict[str, Any]  # the part of the run that its metrics cover
+    gauge: Gauge
+    scratch: Path | None  # a new folder to stream its rows to, if they are not to stay in memory
+    stdout_taken: bool
+
+
+Endings = Generator[tuple[Job, Ending], None, None]
+
+
+def perform(job: Job, point: Point) -> Ending:
+    """Raises only what would stop every other run too, such as a full disk."""
+    try:
+        with redirect_stdout(sys.stderr if job.stdout_taken else sys.stdout):
+            return _simulate(job, point)
+    except (InputError, PolicyError) as error:
+        return error
+    except SystemExit:
+        return PolicyError(f"policy '{job.key.policy}' (run {job.key.run}) called exit().")
+    except OSError:
+        raise
+    except Exception:
+        return stopped(job, traceback.format_exc().strip())
+
+
+def stopped(job: Job, why: str) -> RunError:
+    return RunError(f"run {job.key.run} of '{job.key.policy}' stopped: {why}")
+
+
+def _simulate(job: Job, point: Point) -> Tables | Path:
+    world = World(point.scenario, point.inputs, point.policy(job.key.policy), job.key.run, job.gauge)
+    if job.scratch is None:
+        return labelled(world.simulate(), point.labels)
+    with RunWriter(job.scratch, point.labels, job.span) as writer:
+        world.recorder.spill = writer.write
+        writer.write(world.simulate())
+    return job.scratch

@@ -1,0 +1,103 @@
+"""Reading a manifest, and deciding whether two describe the same study."""
+
+import json
+from collections.abc import Collection
+from copy import deepcopy
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from vecsim.errors import InputError
+
+FORMAT_VERSION = 2
+MANIFEST = "manifest.json"
+_MAY_GROW = ("runs", "policies", "policy")
+_FIELDS = {"name", "versions", "files", "policies", "scenario", "sweep", "points"}
+
+Manifest = dict[str, Any]
+
+
+class RunKey(NamedTuple):
+    point: int  # its place in the manifest's points
+    policy: str
+    run: int
+
+
+def run_keys(manifest: Manifest) -> list[RunKey]:
+    """Every run of a study, in the order of its tables."""
+    return [
+        RunKey(point, policy["name"], run)
+        for point in range(len(manifest["points"]))
+        for policy in manifest["policies"]
+        for run in range(policy["runs"])
+    ]
+
+
+def read_manifest(file: Path) -> Manifest | None:
+    """None if the file is not a manifest."""
+    try:
+        manifest = json.loads(file.read_bytes())
+    except (OSError, ValueError):
+        return None
+    if not (isinstance(manifest, dict) and isinstance(version := manifest.get("format_version"), int)):
+        return None
+    if version != FORMAT_VERSION:
+        fix = "Upgrade vecsim." if version > FORMAT_VERSION else "Run its scenario again in a new folder."
+        raise InputError(f"{file.parent}: written in format {version}, which this vecsim cannot read. {fix}")
+    return manifest if manifest.keys() >= _FIELDS else None
+
+
+def conflict(old: Manifest, new: Manifest, with_runs: Collection[str]) -> str | None:
+    """Why the new study's runs must not join the old one's. Only policies that have runs are compared."""
+    if [each["labels"] for each in old["points"]] != [each["labels"] for each in new["points"]]:
+        return "another sweep"
+    pairs = [(a["scenario"], b["scenario"]) for a, b in zip(old["points"], new["points"], strict=True)]
+    for pair in pairs:
+        if key := _first_change(*({k: v for k, v in each.items() if k not in _MAY_GROW} for each in pair)):
+            return f"another value of {key}"
+    for group in ("files", "versions"):
+        if name := _first_change(old[group], new[group]):
+            return f"another version of {name}"
+    before = {policy["name"]: policy for policy in old["policies"]}
+    for policy in (each for each in new["policies"] if each["name"] in with_runs):
+        name = policy["name"]
+        if not (policy["resumable"] and before[name]["resumable"]):
+            return f"a policy '{name}' that may have changed (only one given by name or file can be resumed)"
+        if file := _first_change(before[name]["files"], policy["files"]):
+            return f"another version of {file}"
+        for pair in pairs:
+            if key := _first_change(*(dict(sorted(each["policy"][name].items())) for each in pair)):
+                return f"another value of policy.{name}.{key}"
+    return None
+
+
+def joined(old: Manifest, new: Manifest, with_runs: Collection[str]) -> Manifest:
+    """The study that holds both. Policies keep their places, which name their files."""
+    policies = {policy["name"]: policy for policy in old["policies"]}
+    for policy in new["policies"]:
+        before = policies[policy["name"]]["runs"] if policy["name"] in with_runs else 0
+        policies[policy["name"]] = {**policy, "runs": max(policy["runs"], before)}
+    wanted = {*with_runs, *(policy["name"] for policy in new["policies"])}
+    kept = {name: policy for name, policy in policies.items() if name in wanted}
+    slots = {name: policy["slot"] for policy in old["policies"] if (name := policy["name"]) in kept}
+    for name in kept:
+        slots.setdefault(name, max(slots.values(), default=-1) + 1)
+    points = deepcopy(new["points"])
+    for point, earlier in zip(points, old["points"], strict=True):
+        tables = earlier["scenario"]["policy"] | point["scenario"]["policy"]
+        point["scenario"] |= {
+            "runs": max(policy["runs"] for policy in kept.values()),
+            "policies": list(kept),
+            "policy": {name: tables[name] for name in kept},
+        }
+    listed = [{**policy, "slot": slots[name]} for name, policy in kept.items()]
+    return {**new, "policies": listed, "scenario": points[0]["scenario"], "points": points}
+
+
+def _first_change(old: dict[str, Any], new: dict[str, Any]) -> str | None:
+    """The dotted key at which two tables differ. Order counts, as that of nodes settles ties."""
+    for key in {**old, **new}:
+        before, after = old.get(key), new.get(key)
+        if json.dumps(before) != json.dumps(after):
+            inner = isinstance(before, dict) and isinstance(after, dict) and _first_change(before, after)
+            return f"{key}.{inner}" if inner else key
+    return None

@@ -1,0 +1,24 @@
+"""The files that are derived from a folder's runs: tables for people, and figures."""
+
+from vecsim.trace.folder import Folder
+from vecsim.trace.results import Results
+
+
+def write_report(folder: Folder, baseline: str, figures: bool) -> None:
+    """It covers every run in the folder, also those that an earlier command made."""
+    from vecsim_analysis.tables import readable_differences, readable_summary, write_table
+
+    results = Results(folder.manifest, folder.traces, folder.path, baseline)
+    (drafts := folder.work / "report").mkdir()
+    summary, differences = results.summary(), results.differences()
+    write_table(summary, readable_summary(summary, results.swept), drafts / "summary")
+    if len(differences):
+        write_table(differences, readable_differences(differences, results.swept), drafts / "differences")
+    folder.publish(drafts)
+    if figures:
+        from vecsim_analysis.style import save_figure
+
+        (drafts / "figures").mkdir()
+        for name, figure in results.figures().items():
+            save_figure(figure, drafts / "figures" / name)
+        folder.publish(drafts)
