@@ -1,9 +1,10 @@
 """One run of a study, in whichever process it lands."""
 
+import gc
 import sys
 import traceback
-from collections.abc import Generator
-from contextlib import redirect_stdout
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -34,7 +35,7 @@ Endings = Generator[tuple[Job, Ending], None, None]
 def perform(job: Job, point: Point) -> Ending:
     """Raises only what would stop every other run too, such as a full disk."""
     try:
-        with redirect_stdout(sys.stderr if job.stdout_taken else sys.stdout):
+        with redirect_stdout(sys.stderr if job.stdout_taken else sys.stdout), _rare_collections():
             return _simulate(job, point)
     except (InputError, PolicyError) as error:
         return error
@@ -48,6 +49,17 @@ def perform(job: Job, point: Point) -> Ending:
 
 def stopped(job: Job, why: str) -> RunError:
     return RunError(f"run {job.key.run} of '{job.key.policy}' stopped: {why}")
+
+
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """A large world is millions of live objects, which the garbage collector would search again and again."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(100_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 def _simulate(job: Job, point: Point) -> Tables | Path:

@@ -12,13 +12,11 @@ if TYPE_CHECKING:
     from vecsim.world.node import Node
     from vecsim.world.world import World
 
-DEFAULT_SAMPLES = 100
-
 
 def sample(world: World) -> Process:
     """Each node from its first entry until one sample after it has left for good."""
     duration = world.scenario.duration
-    interval_s = world.scenario.sample_interval or duration / DEFAULT_SAMPLES
+    interval_s = world.scenario.sample_interval or max(duration / 100, min(1.0, duration / 10))
     add, pack = world.recorder.states.append, STATE_ROW.pack
     busy_s = [0.0] * len(world.nodes)
     for number in count():
