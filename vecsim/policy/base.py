@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from math import nan
 from typing import TYPE_CHECKING, ClassVar
 
-from vecsim.policy.context import Context
+from vecsim.policy.context import Context, Reasons
 from vecsim.policy.types import Candidate, CostFunction, Decision, Outcome, Request, Task
 
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ class BasePolicy:
     cost: CostFunction  # the scenario's: cost(task, latency_s, energy_j, payment)
     run: int  # which replication this is, from 0
     has_battery: bool
+    explaining: bool  # whether anyone listens to `explain`
     _context: Context
 
     @property
@@ -44,6 +45,14 @@ class BasePolicy:
 
     def finish(self) -> None:
         """Called once, after the run's last task has ended."""
+
+    def explain(
+        self, task: Task, servers: Iterable[Candidate], scores: Iterable[float], name: str = "score"
+    ) -> None:
+        """Attaches a score for each candidate to the decision. They are read only if someone listens."""
+        if (listener := self._context.listener) is not None:
+            pairs = [(server.name, float(score)) for server, score in zip(servers, scores, strict=True)]
+            listener(Reasons(task, self.now_s, name, pairs))
 
     def log(self, name: str, value: float, step: float = nan) -> None:
         """Adds a row to the `log` table. Each name gets a figure, over `step` or else over time."""

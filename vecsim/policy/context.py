@@ -1,7 +1,22 @@
 """What the run offers to a policy besides its candidates."""
 
+from collections.abc import Callable
+from typing import NamedTuple
+
 from vecsim import formulas
-from vecsim.policy.types import CostFunction
+from vecsim.policy.types import CostFunction, Task
+
+
+class Reasons(NamedTuple):
+    """What a policy gave to `explain`."""
+
+    task: Task
+    time_s: float
+    name: str
+    scores: list[tuple[str, float]]  # by the candidate's name
+
+
+Listener = Callable[[Reasons], None]
 
 
 class Context:
@@ -9,6 +24,7 @@ class Context:
 
     run = 0
     cost: CostFunction
+    listener: Listener | None = None
 
     def __init__(self) -> None:
         self.cost = formulas.weighted_cost(1.0, 0.0, 0.0)
@@ -18,6 +34,9 @@ class Context:
 
     def battery_j(self) -> float:
         return float("inf")
+
+    def server_names(self) -> list[str]:
+        return []
 
     def log(self, name: str, value: float, step: float) -> None:
         pass

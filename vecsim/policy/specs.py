@@ -44,6 +44,7 @@ def instantiate(
     policy: Policy | CentralPolicy = object.__new__(cls)
     policy.rng, policy.cost, policy.run, policy._context = rng, context.cost, context.run, context
     policy.has_battery = context.battery_j() < float("inf")
+    policy.explaining = context.listener is not None
     cls.__init__(policy, **deepcopy(parameters))
     return policy
 

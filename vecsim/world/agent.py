@@ -31,8 +31,9 @@ class Agent:
         self.arrears = Arrears(vehicle.cpu)
         self.learns = type(policy).learn is not BasePolicy.learn
         self._regret = self.world.scenario.regret
+        self.ask: Callable[[Job, float], None] = self.world.driver.ask if self.world.driver else self.decide
         # Where a job goes to be decided. Whoever replaces this must later call `offer`, `judge` and `place`.
-        self.submit: Callable[[Job, float], None] = self.decide
+        self.submit = self.ask
 
     def decide(self, job: Job, now: float) -> None:
         """Asks the vehicle's own policy."""

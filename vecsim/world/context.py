@@ -14,13 +14,16 @@ if TYPE_CHECKING:
 class RunContext(Context):
     def __init__(self, world: World, vehicle: Node | None) -> None:
         self._world, self._vehicle = world, vehicle
-        self.run, self.cost = world.run, world.cost
+        self.run, self.cost, self.listener = world.run, world.cost, world.listener
 
     def now_s(self) -> float:
         return self._world.clock.now
 
     def battery_j(self) -> float:
         return self._vehicle.charge_j(self.now_s()) if self._vehicle else super().battery_j()
+
+    def server_names(self) -> list[str]:
+        return self._world.server_names
 
     def log(self, name: str, value: float, step: float) -> None:
         self._world.recorder.log.append(

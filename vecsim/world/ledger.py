@@ -23,7 +23,7 @@ _pack_task = TASK_ROW.pack
 
 class Ledger:
     def __init__(self, world: World) -> None:
-        self._world, self._cost = world, world.cost
+        self._world, self._cost, self._driver = world, world.cost, world.driver
         self._rows = world.recorder.tasks
         self.tasks_ended = 0
 
@@ -112,17 +112,20 @@ class Ledger:
             )
         )
         self.tasks_ended += 1
+        if self._driver is not None:
+            self._driver.ended(whole, now, energy_j, payment, cost, reason)
         if not self.tasks_ended & 0xFFFF:
             self._world.recorder.flush()
 
     def _close(self, job: Job, last: Attempt) -> None:
-        task, attempts, cost = job.task, job.attempts, self._cost
+        task, attempts, price = job.task, job.attempts, self._cost
         number, _, _, created_s, input_bits, output_bits, cycles, deadline_s, budget, _, _ = task
         energy_j, payment = last.energy_j, last.payment
         if len(attempts) > 1 or (
             last.order is not PLAIN and (last.cpu_hz or last.order.power_w or last.order.band_share)
         ):
             energy_j, payment = self._record_parts(job)
+        cost = price(task, last.ended_s - created_s, energy_j, payment)
         # Spelt out in one call, because this runs for every task.
         row = _pack_task(
             number,
@@ -149,11 +152,13 @@ class Ledger:
             last.ended_s,
             energy_j,
             payment,
-            cost(task, last.ended_s - created_s, energy_j, payment),
+            cost,
             job.regret,
         )
         self._rows.append(row)
         self.tasks_ended += 1
+        if self._driver is not None:
+            self._driver.ended(job, last.ended_s, energy_j, payment, cost, None)
         attempts.clear()  # breaks the cycle, so that memory is freed without the garbage collector
         if not self.tasks_ended & 0xFFFF:
             self._world.recorder.flush()

@@ -37,7 +37,7 @@ class Rounds:
             self._decide_centrally(self._central, batch, alarm.due_s)
         else:
             for job in batch:
-                job.source.agent.decide(job, alarm.due_s)
+                job.source.agent.ask(job, alarm.due_s)
 
     def _decide_centrally(self, policy: CentralPolicy, batch: list[Job], now: float) -> None:
         offers = [(job, _own_views(job, job.source.agent.offer(job, now), now)) for job in batch]

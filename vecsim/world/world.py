@@ -2,19 +2,22 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 
 from vecsim import formulas
 from vecsim.errors import PolicyError
 from vecsim.policy.base import BasePolicy, CentralPolicy, Policy
+from vecsim.policy.context import Listener
 from vecsim.policy.loading import describe
 from vecsim.policy.specs import PolicySpec, instantiate
 from vecsim.scenario.inputs import Inputs
 from vecsim.scenario.settings import Scenario
 from vecsim.trace.recorder import Recorder, Tables
 from vecsim.world.agent import Agent
-from vecsim.world.clock import Clock
+from vecsim.world.clock import SAMPLE, Clock
 from vecsim.world.construction import add_nodes, build_backhaul, build_shadowing, build_survey
 from vecsim.world.context import RunContext
+from vecsim.world.driver import Driver
 from vecsim.world.ledger import Ledger
 from vecsim.world.node import Node
 from vecsim.world.rounds import Rounds
@@ -37,7 +40,17 @@ class Gauge:
 
 
 class World:
-    def __init__(self, scenario: Scenario, inputs: Inputs, spec: PolicySpec, run: int, gauge: Gauge) -> None:
+    def __init__(
+        self,
+        scenario: Scenario,
+        inputs: Inputs,
+        spec: PolicySpec,
+        run: int,
+        gauge: Gauge,
+        driver: Driver | None = None,
+        listener: Listener | None = None,
+    ) -> None:
+        self.driver, self.listener = driver, listener
         self.scenario, self.inputs, self.run, self.gauge = scenario, inputs, run, gauge
         self.policy_name, self.oracle = spec.name, spec.oracle
         self.clock = Clock()
@@ -66,6 +79,16 @@ class World:
             self.clock.process(node.live())
         self.clock.process(sample(self))
         self.clock.process(announce_slots(self, self._policies))
+        self._closing = self.clock.at(scenario.duration, SAMPLE)
+
+    @property
+    def over(self) -> bool:
+        return self.ledger.tasks_ended == self.tasks_made and self._closing.processed
+
+    @cached_property
+    def server_names(self) -> list[str]:
+        """Every node that serves at any time of the run."""
+        return [node.name for node in self.nodes if node.serves]
 
     def topology_changed(self, node: Node) -> None:
         if node.is_station or node.wired:
@@ -78,8 +101,11 @@ class World:
         for step in range(1, _PROGRESS_STEPS + 1):
             self.clock.run_until(duration * (step / _PROGRESS_STEPS))
             self.gauge.simulated(step / (_PROGRESS_STEPS + 1))
-        while self.ledger.tasks_ended < self.tasks_made:
+        while not self.over:
             self.clock.step()
+        return self.finish()
+
+    def finish(self) -> Tables:
         for policy, _ in self._policies:
             with self._blaming_policy("at its end"):
                 policy.finish()
