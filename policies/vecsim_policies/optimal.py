@@ -13,4 +13,6 @@ class Optimal(WholeTask):
     oracle = True
 
     def choose(self, task: Task, servers: list[Candidate]) -> Candidate:
+        if self.explaining:
+            self.explain(task, servers, [server.estimate().cost for server in servers], "cost")
         return min(servers, key=lambda server: server.estimate().cost)

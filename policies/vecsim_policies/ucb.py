@@ -62,7 +62,12 @@ class Ucb(WholeTask):
         weights = (
             [weight * near for near in self._nearness(servers)] if self.range_aware else [weight] * len(arms)
         )
-        chosen = self._least_index(task, servers, arms, weights)
+        chosen, _ = self._least_index(task, servers, arms, weights)
+        if self.explaining:
+            alone = zip(servers, arms, weights, strict=True)
+            self.explain(
+                task, servers, [self._least_index(task, [s], [a], [w])[1] for s, a, w in alone], "index"
+            )
         arms[chosen].tried += 1
         return servers[chosen]
 
@@ -83,18 +88,18 @@ class Ucb(WholeTask):
 
     def _least_index(
         self, task: Task, servers: list[Candidate], arms: list[Arm], weights: list[float]
-    ) -> int:
+    ) -> tuple[int, float]:
         best, least = -1, inf
         for position, arm in enumerate(arms):
             if not arm.tried:
-                return position
+                return position, -inf
             if arm.count:
                 age = self._decisions - arm.first_seen if self.occurrence_aware else self._decisions
                 bonus = arm.last * sqrt(weights[position] * log(age) / arm.count)
                 if (index := self.index(task, servers[position], arm, bonus)) < least:
                     best, least = position, index
         # With every first result still out, the tasks are spread evenly.
-        return best if best >= 0 else min(range(len(arms)), key=lambda position: arms[position].tried)
+        return best if best >= 0 else min(range(len(arms)), key=lambda position: arms[position].tried), least
 
     def _meet(self, server: Candidate) -> Arm:
         arm = self.arms[server.name] = Arm(self._decisions)
