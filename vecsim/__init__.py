@@ -9,6 +9,8 @@ from vecsim.policy.types import Candidate, Decision, Decline, Estimate, Outcome,
 
 if TYPE_CHECKING:
     from vecsim.inputs.traffic.frame import read_traffic
+    from vecsim.policy.observer import Observer
+    from vecsim.policy.slots import SlotPolicy, Slots
     from vecsim.study.api import run
     from vecsim.trace.folder import open_results
     from vecsim.trace.results import Results
@@ -20,6 +22,7 @@ __all__ = [
     "Decline",
     "Estimate",
     "InputError",
+    "Observer",
     "Outcome",
     "Part",
     "Policy",
@@ -27,6 +30,8 @@ __all__ = [
     "Request",
     "Results",
     "RunError",
+    "SlotPolicy",
+    "Slots",
     "Task",
     "open_results",
     "read_traffic",
@@ -35,6 +40,9 @@ __all__ = [
 
 # These bring in numpy, pydantic and pyarrow, which `vecsim --help` should not wait for.
 _LAZY = {
+    "Observer": "policy.observer",
+    "SlotPolicy": "policy.slots",
+    "Slots": "policy.slots",
     "run": "study.api",
     "open_results": "trace.folder",
     "Results": "trace.results",

@@ -1,17 +1,19 @@
 """A deep Q-network with experience replay and a target network. Only this module imports torch."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
 from pathlib import Path
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike, NDArray
 from torch import nn
 
-from vecsim import InputError
+from vecsim import InputError, Observer
 
 HIDDEN = (256, 64)
+SLOT_HIDDEN = (64, 32)
 REPLAY_SIZE = 20_000
 BATCH_SIZE = 32
 
@@ -28,9 +30,9 @@ def one_thread() -> Iterator[None]:
 
 
 class Network(nn.Module):
-    def __init__(self, inputs: int, actions: int) -> None:
+    def __init__(self, inputs: int, actions: int, hidden: tuple[int, ...] = HIDDEN) -> None:
         super().__init__()
-        sizes = (inputs, *HIDDEN, actions)
+        sizes = (inputs, *hidden, actions)
         layers = list(map(nn.Linear, sizes, sizes[1:]))
         self.layers = nn.ModuleList(layers)
         self._weights = [(layer.weight, layer.bias) for layer in layers]
@@ -40,6 +42,20 @@ class Network(nn.Module):
         for weight, bias in self._weights[:-1]:
             features = torch.relu(nn.functional.linear(features, weight, bias))
         return nn.functional.linear(features, *self._weights[-1])
+
+
+class SlotNetwork(Network):
+    """Values each slot of an observation by the same weights, so it does not matter who is in which."""
+
+    def __init__(self, inputs: int, actions: int) -> None:
+        super().__init__(len(Observer.TASK) + len(Observer.SLOT), 1, SLOT_HIDDEN)
+
+    def forward(self, features: torch.Tensor) -> torch.Tensor:
+        task, slots = features[:, None, : len(Observer.TASK)], features[:, len(Observer.TASK) :]
+        slots = slots.reshape(len(features), -1, len(Observer.SLOT))
+        rows = torch.cat([task.expand(-1, slots.shape[1], -1), slots], 2)
+        values = super().forward(4 * rows - 2)[..., 0]  # centred inputs are learnt sooner
+        return values.masked_fill(slots[..., 0] == 0, -torch.inf)
 
 
 class QLearner:
@@ -52,16 +68,13 @@ class QLearner:
         learning_rate: float,
         learn_every: int,
         copy_every: int,
+        network: Callable[[int, int], Network] = Network,
     ) -> None:
-        self._rng, self._discount, self._learn_every, self._copy_every = (
-            rng,
-            discount,
-            learn_every,
-            copy_every,
-        )
+        self._rng, self._discount = rng, discount
+        self.learn_every, self._copy_every = learn_every, copy_every
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(int(rng.integers(2**63)))
-            self.network = Network(inputs, actions)
+            self.network = network(inputs, actions)
         self._target = deepcopy(self.network).requires_grad_(False)
         self._optimizer = torch.optim.Adam(self.network.parameters(), learning_rate, fused=True)
         self._inputs = inputs
@@ -75,13 +88,16 @@ class QLearner:
                 self._best[key] = int(self.network.forward(torch.tensor([key])).argmax())
         return self._best[key]
 
-    def remember(
-        self, features: Sequence[float], action: int, reward: float, following: Sequence[float]
-    ) -> None:
+    def values(self, features: NDArray[np.float32]) -> NDArray[np.float32]:
+        """Of each action, for each row."""
+        with torch.inference_mode():
+            return self.network.forward(torch.from_numpy(features)).numpy()
+
+    def remember(self, features: ArrayLike, action: int, reward: float, following: ArrayLike) -> None:
         """Stores one step, and updates the networks when their periods come round."""
-        self._replay[self._steps % REPLAY_SIZE] = (*features, *following, action, reward)
+        self._replay[self._steps % REPLAY_SIZE] = np.concatenate((features, following, (action, reward)))
         self._steps += 1
-        if self._steps % self._learn_every == 0:
+        if self._steps % self.learn_every == 0:
             self._update()
         if self._steps % self._copy_every == 0:
             self._copy_to_target()

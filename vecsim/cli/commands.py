@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from vecsim.cli.workbench import COMMANDS
 from vecsim.errors import InputError, RunError
 
 if TYPE_CHECKING:
@@ -47,6 +48,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
+    commands=COMMANDS,
     subcommand_metavar="SCENARIO | COMMAND ...",
     context_settings={"help_option_names": ["-h", "--help"]},
 )

@@ -1,0 +1,193 @@
+"""The learning environments are the same world that a study runs."""
+
+import json
+import runpy
+
+import gymnasium
+import numpy as np
+import pandas as pd
+import pytest
+from gymnasium.error import ResetNeeded
+from gymnasium.utils.env_checker import check_env
+from pettingzoo.test import api_test, seed_test
+
+import vecsim
+from vecsim.rl import FleetEnv, OffloadEnv
+from vecsim.workbench.checks import CASES, WORLD
+from worlds import ROOT, SIMPLE, exactly
+
+SHORT = {"duration": "40 s"}
+CHURN = CASES["servers leave with work, and return"]
+WORLDS = {
+    "volatility": ("volatility", {"duration": "520 s"}),
+    "retries": (WORLD, CHURN),
+    "vehicles leave": (WORLD, CASES["vehicles leave with work"]),
+    "rounds": (WORLD, {**CHURN, "decision_interval": "0.7 s"}),
+    "no server at times": (WORLD, {**CHURN, "tasks.job.from": ["car", "sensor"]}),
+    "budgets and slices": ("priced-road", {"tasks.job.budget": 9}),
+}
+
+
+@pytest.fixture
+def simple(tmp_path):
+    file = tmp_path / "world.json"
+    file.write_text(json.dumps({"scenario": SIMPLE}))
+    return lambda changes=None, **options: OffloadEnv(file, changes, **options)
+
+
+def names(env):
+    return [each and each.name for each in env.candidates]
+
+
+def same_tasks(ours, theirs):
+    pd.testing.assert_frame_equal(
+        ours.drop(columns="policy"), theirs.drop(columns="policy").reset_index(drop=True), check_exact=True
+    )
+
+
+def test_gymnasium_accepts_it():
+    check_env(gymnasium.make("vecsim/Offload-v0", scenario="volatility", overrides=SHORT))
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")  # advice on names, and on observations with a mask
+def test_pettingzoo_accepts_it():
+    api_test(FleetEnv(WORLD, CHURN), num_cycles=200)
+    seed_test(lambda: FleetEnv(WORLD, CHURN), num_cycles=200)
+
+
+@pytest.mark.parametrize("world", WORLDS)
+def test_replaying_a_policy_gives_its_tasks_table(world):
+    from vecsim_policies.ucb import QevaUcb
+
+    choices = []
+
+    class Noted(QevaUcb):
+        def choose(self, task, servers):
+            server = super().choose(task, servers)
+            if self.run == 1:
+                choices.append(server.name)
+            return server
+
+    scenario, changes = WORLDS[world]
+    tasks = vecsim.run(scenario, policies=[Noted], overrides=changes, runs=2, seed=5, jobs=1).tasks
+    tasks = tasks.query("run == 1")
+
+    env = OffloadEnv(scenario, changes)
+    env.reset(seed=5)
+    env.reset()
+    steps = [env.step(names(env).index(name)) for name in choices]
+    same_tasks(env.table(), tasks)
+    assert sum(step[1] for step in steps) == exactly(-tasks["cost"].sum())
+    assert all(step[0] in env.observation_space for step in steps)
+
+    fleet, paid, remaining = FleetEnv(scenario, changes), {}, iter(choices)
+    fleet.reset(seed=5, options={"run": 1})
+    for agent in fleet.agent_iter():
+        _, reward, done, _, info = fleet.last()
+        assert reward == exactly(-sum(each.cost for each in info["ended"]))
+        paid[agent] = paid.get(agent, 0) - reward
+        fleet.step(None if done else names(fleet).index(next(remaining)))
+    same_tasks(fleet.table(), tasks)
+    assert paid == exactly(tasks.groupby("vehicle")["cost"].sum().to_dict())
+
+
+def test_a_cost_is_paid_when_its_task_ends_and_names_its_decision(simple):
+    # Tasks at 0, 1, 2 and 3 s. The first ends at the edge at 2.5 s, and the local ones at 5, 9 and 13 s.
+    env = simple({"duration": "4 s"})
+    env.reset()
+    steps = [env.step(action) for action in (1, 0, 0, 0)]
+    assert [step[1] for step in steps] == exactly([0, 0, -2.5, -(4 + 7 + 10)])
+    assert [[each.decisions for each in step[4]["ended"]] for step in steps] == [
+        [],
+        [],
+        [[0]],
+        [[1], [2], [3]],
+    ]
+    assert [step[2] for step in steps] == [False, False, False, True]
+
+
+def test_a_retried_task_names_both_decisions_and_a_masked_action_runs_locally(simple):
+    env = simple({"nodes.edge.present": [["0 s", "1.5 s"]]}, reward=lambda ended: -2 * ended.latency_s)
+    env.reset()
+    assert not env.step(1)[4]["masked"]
+    assert env.action_masks().tolist() == [True, False]
+    _, reward, _, _, info = env.step(1)
+    assert (reward, info["masked"], info["ended"][0].decisions) == (exactly(-2 * 5.5), True, [0, 1])
+
+
+def test_servers_keep_their_slots_in_a_small_scenario():
+    env = OffloadEnv("volatility", {"duration": "501 s"})
+    env.reset()
+    assert names(env) == ["vu", "cdv1", None, None, "pcrsu1", None, "bs"]
+    for _ in range(500):
+        env.step(0)
+    assert names(env) == ["vu", None, "cdv2", None, None, "pcrsu2", "bs"]
+
+
+def test_a_crowd_of_servers_leaves_room_for_each_kind(simple):
+    crowd = {"nodes.edge.count": 40, "nodes.edge.position": [{"first": "400 m", "step": "-10 m"}, "0 m"]}
+    changes = {**crowd, "nodes.far": {"kind": "bs", "cpu": "9 GHz", "position": ["900 m", "0 m"]}}
+    assert simple(changes).action_space.n == 16
+    env = simple(changes, slots=4)
+    env.reset()
+    assert names(env) == ["car", "edge-40", "far", "edge-39"]
+
+
+def test_the_observation_by_hand(simple):
+    env = simple({"duration": "6 s", "tasks.job.every": "3 s", "nodes.edge.position": ["100 m", "0 m"]})
+    env.reset()
+    task, local, edge = np.split(env.step(1)[0], [4, 16])
+    assert task.tolist() == [0.5, 0.5, 0, 0]
+    assert local.tolist() == [1, 1, 0, 0, 0, 0, 0, 0, 1, 0, 0, 0]
+    assert edge.tolist() == [1, 0, 0, 0, 1, 0, 0.25, 0, 0.5, 0.5, 0, 0]
+
+
+@pytest.mark.parametrize("slots", [2, 4])
+def test_a_slot_policy_sees_what_the_environment_showed(slots):
+    def act(observation, mask):
+        return int(observation.sum() * 1e4) % len(mask)
+
+    class Trained(vecsim.SlotPolicy):
+        def __init__(self):
+            super().__init__(slots)
+
+        def act(self, observation, mask):
+            return act(observation, mask)
+
+    env, done = OffloadEnv(WORLD, CHURN, slots), False
+    observation, _ = env.reset()
+    while not done:
+        observation, _, done, _, _ = env.step(act(observation, env.action_masks()))
+    same_tasks(env.table(), vecsim.run(WORLD, policies=[Trained], overrides=CHURN).tasks)
+
+
+def test_misuse_is_explained_and_harmless(simple):
+    env = simple()
+    with pytest.raises(ResetNeeded):
+        env.step(0)
+    env.reset()
+    for action in (-1, 2, 0.5, None):
+        with pytest.raises(vecsim.PolicyError, match="a whole number from 0 to 1"):
+            env.step(action)
+    with pytest.raises(vecsim.InputError, match="when the episode has ended"):
+        env.table()
+    assert env.step(np.array(1))[1] == exactly(-2.5)
+    with pytest.raises(ResetNeeded):
+        env.step(0)
+    with pytest.raises(vecsim.InputError, match="slots must be"):
+        simple(slots=1)
+    with pytest.raises(vecsim.InputError, match="no decision to make"):
+        simple({"tasks.job.every": {"uniform": ["2 s", "3 s"]}}).reset()
+
+
+def test_the_example_trains_a_model_that_runs_as_a_policy(tmp_path, monkeypatch):
+    example = str(ROOT / "policies/examples/ppo.py")
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(vecsim.InputError, match="there is no model"):
+        vecsim.run("volatility", policies=[example])
+    monkeypatch.setattr("sys.argv", [example, "volatility", "--steps", "512"])
+    runpy.run_path(example, run_name="__main__")
+    tasks = vecsim.run("volatility", policies=[example], overrides=SHORT, runs=1).tasks
+    assert tasks["status"].tolist() == ["done"] * 40
+    with pytest.raises(SystemExit):
+        runpy.run_path(example, run_name="__main__")  # it would overwrite the model

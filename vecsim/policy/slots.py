@@ -1,0 +1,89 @@
+"""A changing list of candidates as a fixed number of actions."""
+
+from collections import Counter
+from collections.abc import Sequence
+from math import inf
+from operator import attrgetter, index
+from typing import SupportsIndex
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vecsim.errors import InputError, PolicyError
+from vecsim.policy.base import Policy
+from vecsim.policy.observer import Observation, Observer
+from vecsim.policy.types import Candidate, Decision, Decline, Outcome, Task
+
+Filled = list[Candidate | None]
+Mask = NDArray[np.bool_]
+
+MOST_SLOTS = 1024
+
+
+class Slots:
+    """Slot 0 is the vehicle itself. If all the servers that are named fit, each keeps a slot of its own."""
+
+    def __init__(self, count: int, servers: Sequence[str] = ()) -> None:
+        if not (isinstance(count, int | np.integer) and 2 <= count <= MOST_SLOTS):
+            raise InputError(f"slots must be a whole number from 2 to {MOST_SLOTS}, not {count!r}.")
+        self.count = int(count)
+        self._own = {name: slot for slot, name in enumerate(servers, 1)} if len(servers) < count else {}
+
+    def fill(self, task: Task, servers: Sequence[Candidate]) -> Filled | None:
+        """The candidate in each slot, or None if the task's budget allows none."""
+        if task.budget < inf and not (servers := [server for server in servers if server.affordable]):
+            return None
+        filled: Filled = [None] * self.count
+        if own := self._own:
+            for server in servers:
+                filled[0 if server.local else own[server.name]] = server
+            return filled
+        if servers[0].local:
+            filled[0], servers = servers[0], servers[1:]
+        kept = _nearest_of_each_kind(servers)[: self.count - 1]
+        filled[1 : 1 + len(kept)] = kept
+        return filled
+
+
+def _nearest_of_each_kind(servers: Sequence[Candidate]) -> list[Candidate]:
+    """The kinds take turns, so that a crowd of near helpers does not hide a distant base station."""
+    seen: Counter[str] = Counter()
+
+    def turn(server: Candidate) -> int:
+        seen[server.kind] += 1
+        return seen[server.kind]
+
+    return sorted(sorted(servers, key=attrgetter("distance_m")), key=turn)
+
+
+def mask_of(filled: Filled) -> Mask:
+    return np.array([server is not None for server in filled])
+
+
+def chosen(filled: Filled, action: SupportsIndex) -> Candidate:
+    """The candidate in that slot. An empty slot stands for the first that is not."""
+    try:
+        if (slot := index(action)) >= 0:
+            return filled[slot] or next(filter(None, filled))
+    except (TypeError, IndexError):
+        pass
+    raise PolicyError(f"an action must be a whole number from 0 to {len(filled) - 1}, not {action!r}.")
+
+
+class SlotPolicy(Policy):
+    """Decides as an agent does in the learning environments. Extend it to run a trained model."""
+
+    def __init__(self, slots: int, observer: type[Observer] = Observer) -> None:
+        self.slots = Slots(slots, self._context.server_names())
+        self.observer = observer(self.cost)
+
+    def act(self, observation: Observation, mask: Mask) -> SupportsIndex:
+        raise PolicyError("it must define act(observation, mask).")
+
+    def decide(self, task: Task, servers: list[Candidate]) -> Decision:
+        if (filled := self.slots.fill(task, servers)) is None:
+            return Decline()
+        return chosen(filled, self.act(self.observer.observe(task, filled), mask_of(filled)))
+
+    def learn(self, outcome: Outcome) -> None:
+        self.observer.learn(outcome)

@@ -1,0 +1,1 @@
+"""Help with writing a policy: a file to start from, and worlds that try it."""
