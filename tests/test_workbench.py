@@ -87,8 +87,17 @@ def test_the_command_in_an_error_repeats_it():
         str(WORLD), *policies, *sets, "--set", "duration=9 s", "--seed", "8", "--runs", "2", "--jobs", "2"
     )
     assert re.search(r"'Mine' \(run 1, [\d.]+ s, task \d+ of car-\d\).*\n.*line 4", first.output)
-    again = cli(*shlex.split(first.output.partition("Repeat it with: vecsim")[2]))
-    assert (again.exit_code, again.output) == (2, first.output)
+    again = cli(*shlex.split(first.output.partition("Repeat it with: vecsim")[2].splitlines()[0]))
+    assert re.search("policy 'Mine'.*\n.*", again.output)[0] in first.output
+
+
+def test_the_command_repeats_the_one_point_of_a_sweep_that_failed():
+    write("return servers[0 if task.cycles < 2e9 else 9]")
+    Path("swept.toml").write_text(f'{WORLD.read_text()}[sweep]\n"tasks.job.cycles" = [1e9, 3e9]')
+    first = cli("swept.toml", "--policy", "mine.py", "--jobs", "1", "--no-report")
+    again = cli(*shlex.split(first.output.partition("Repeat it with: vecsim")[2].splitlines()[0]))
+    assert re.search("policy 'Mine'.*", again.output)[0] in first.output
+    assert "runs failed" not in again.output
 
 
 def test_the_error_of_a_class_is_repeated_from_python():
@@ -97,7 +106,7 @@ def test_the_error_of_a_class_is_repeated_from_python():
         vecsim.run("volatility", policies=[policy], overrides={"duration": "3 s"}, jobs=1)
     with pytest.raises(vecsim.PolicyError) as again:
         eval(str(first.value).partition("Repeat it with: ")[2], {"vecsim": vecsim, "Custom": policy})
-    assert str(again.value) == str(first.value)
+    assert str(again.value).splitlines()[0] == str(first.value).splitlines()[0]
 
 
 @pytest.mark.parametrize("policy", ["optimal", "ucb", "qeva-ucb"])

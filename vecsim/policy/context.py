@@ -35,7 +35,7 @@ class Context:
     def battery_j(self) -> float:
         return float("inf")
 
-    def server_names(self) -> list[str]:
+    def candidate_names(self) -> list[str]:
         return []
 
     def log(self, name: str, value: float, step: float) -> None:

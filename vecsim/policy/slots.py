@@ -30,8 +30,9 @@ class Slots:
         self._own = {name: slot for slot, name in enumerate(servers, 1)} if len(servers) < count else {}
 
     def fill(self, task: Task, servers: Sequence[Candidate]) -> Filled | None:
-        """The candidate in each slot, or None if the task's budget allows none."""
-        if task.budget < inf and not (servers := [server for server in servers if server.affordable]):
+        """The candidate in each slot, or None if the budget or the battery allows none."""
+        limited = task.budget < inf or servers[0].battery_j < inf
+        if limited and not (servers := [server for server in servers if server.affordable]):
             return None
         filled: Filled = [None] * self.count
         if own := self._own:
@@ -74,7 +75,7 @@ class SlotPolicy(Policy):
     """Decides as an agent does in the learning environments. Extend it to run a trained model."""
 
     def __init__(self, slots: int, observer: type[Observer] = Observer) -> None:
-        self.slots = Slots(slots, self._context.server_names())
+        self.slots = Slots(slots, self._context.candidate_names())
         self.observer = observer(self.cost)
 
     def act(self, observation: Observation, mask: Mask) -> SupportsIndex:

@@ -44,10 +44,10 @@ class BaseEnv:
         if render_mode is not None:
             raise InputError("the environment does not render. Leave render_mode out.")
         self.render_mode: str | None = None
-        study = plan(scenario, ["all-local"], overrides)
+        study = plan(scenario, ["all-local"], overrides, sweep={})
         self._scenario, self._inputs, self._reward = study.scenario, study.inputs, reward
         sample = World(self._scenario, self._inputs, study.policies[0], 0, Gauge())
-        fitting = min(max(2, 1 + len(sample.server_names)), USUAL_SLOTS)
+        fitting = min(max(2, 1 + len(sample.candidate_names)), USUAL_SLOTS)
         self.slots = Slots(fitting if slots is None else slots).count
         self._vehicles = _vehicles(sample)
         self._spec = PolicySpec("agent", SlotPolicy, {"slots": self.slots, "observer": observer}, False)

@@ -29,6 +29,8 @@ class Point:
     scenario: Scenario
     inputs: Inputs
     policies: list[PolicySpec]
+    overrides: dict[str, Any]  # what makes this point of the file
+    file_sweeps: bool
 
     def policy(self, name: str) -> PolicySpec:
         return next(spec for spec in self.policies if spec.name == name)
@@ -104,7 +106,7 @@ def _point(path: Path, draft: _Draft, policies: Sequence[PolicyChoice] | None) -
         settings = files.load(path, overrides, document)
         with files.naming(path):
             specs = resolve(settings, path.parent, policies)
-            return Point(labels, settings, load_inputs(settings), specs)
+            return Point(labels, settings, load_inputs(settings), specs, overrides, "sweep" in document)
 
 
 def _repeated(manifest: dict[str, Any], changes: dict[str, Any], sweep: object) -> list[_Draft]:

@@ -12,6 +12,7 @@ from vecsim.study.fingerprints import plug_in_files, policy_files, stamp
 from vecsim.study.job import Ending, Failure, Job, stopped
 from vecsim.study.plan import Study
 from vecsim.study.progress import gauges
+from vecsim.study.repeat import repeat_command
 from vecsim.trace.folder import Folder
 from vecsim.trace.manifest import Manifest, RunKey, run_keys
 from vecsim.trace.traces import InMemory, Trace
@@ -28,6 +29,7 @@ class Runner:
         # Run by run, so that a study that is cut short has as much of one policy as of another.
         self.missing = sorted((key for key in self.keys if key not in self.traces), key=lambda key: key.run)
         self._failures: dict[RunKey, str] = {}
+        self._faulty: set[RunKey] = set()  # those that a policy is to blame for
         self._first: Failure | None = None
 
     def run(self, workers: int | None, client: Any, progress: bool) -> None:
@@ -54,6 +56,9 @@ class Runner:
         lines = list(dict.fromkeys(lines))[:_MOST_LISTED]
         if len(self.keys) > 1:
             lines.append(f"{len(self._failures):,} of {len(self.keys):,} runs failed.")
+        if key := next((key for key in self.keys if key in self._faulty), None):
+            command = repeat_command(self._study.source, self._study.points[key.point], key.policy, key.run)
+            lines.append(f"Repeat it with: {command}")
         kind = next(each for each in (InputError, PolicyError, RunError) if isinstance(self._first, each))
         error: Failure = kind("\n".join(lines))
         error.__cause__ = self._first.__cause__
@@ -69,6 +74,8 @@ class Runner:
             at = f"at {point_label(labels)}: " if labels else ""
             source = f"{self._study.source}: " if isinstance(ending, InputError) else ""
             self._failures[key], self._first = f"{at}{source}{ending}", self._first or ending
+            if isinstance(ending, PolicyError):
+                self._faulty.add(key)
         elif isinstance(ending, Path):
             assert self._folder
             self.traces[key] = self._folder.commit(key)

@@ -7,7 +7,7 @@ from pathlib import Path
 from types import CodeType
 from typing import Any
 
-from vecsim.errors import InputError, PolicyError, closest
+from vecsim.errors import InputError, PolicyError, RunError, closest
 from vecsim.policy.loading import PolicyClass, load_class
 from vecsim.study.api import run
 from vecsim.study.plan import plan
@@ -87,7 +87,7 @@ def _misspelt(cls: PolicyClass) -> str | None:
     own = {name: each for name, each in vars(cls).items() if inspect.isfunction(each)}
     used = {name for function in own.values() for name in _names(function.__code__)}
     used.update(*map(dir, cls.__bases__))
-    for hook in "learn", "finish":
+    for hook in "learn", "finish", "on_slot":
         if hook not in own and (meant := closest(hook, own.keys() - used)):
             return f"nothing calls {meant}(). Did you mean {hook}()?"
     return None
@@ -101,7 +101,7 @@ def _names(code: CodeType) -> list[str]:
 def _fault(attempt: Callable[[], object]) -> str | None:
     try:
         attempt()
-    except (InputError, PolicyError) as error:
+    except (InputError, RunError) as error:
         return str(error)
     return None
 

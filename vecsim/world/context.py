@@ -22,8 +22,8 @@ class RunContext(Context):
     def battery_j(self) -> float:
         return self._vehicle.charge_j(self.now_s()) if self._vehicle else super().battery_j()
 
-    def server_names(self) -> list[str]:
-        return self._world.server_names
+    def candidate_names(self) -> list[str]:
+        return self._world.candidate_names
 
     def log(self, name: str, value: float, step: float) -> None:
         self._world.recorder.log.append(

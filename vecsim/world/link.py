@@ -20,6 +20,10 @@ if TYPE_CHECKING:
 Estimate = tuple[float, float, float, float]  # latency, energy, payment and cost
 
 
+def route_name(station: Node, server: Node) -> str:
+    return server.name if station is server else f"{server.name} via {station.name}"
+
+
 class Link(RadioLink):
     """The radio link to a station, and the wires on from there if the server is another node."""
 
@@ -39,7 +43,7 @@ class Link(RadioLink):
         super().__init__(vehicle, station)
         local = self.local
         self.server = server
-        self.name = server.name if station is server else f"{server.name} via {station.name}"
+        self.name = route_name(station, server)
         self.one_way_s: float = 0.0 if local else server.backhaul_s / 2
         self.follows: bool = station.wired and not local  # results can follow the vehicle to another station
         self.reserved: bool = server.reserved

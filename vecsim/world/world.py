@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from itertools import chain, islice
 
 from vecsim import formulas
 from vecsim.errors import PolicyError
 from vecsim.policy.base import BasePolicy, CentralPolicy, Policy
 from vecsim.policy.context import Listener
 from vecsim.policy.loading import describe
+from vecsim.policy.slots import MOST_SLOTS
 from vecsim.policy.specs import PolicySpec, instantiate
 from vecsim.scenario.inputs import Inputs
 from vecsim.scenario.settings import Scenario
@@ -19,6 +21,7 @@ from vecsim.world.construction import add_nodes, build_backhaul, build_shadowing
 from vecsim.world.context import RunContext
 from vecsim.world.driver import Driver
 from vecsim.world.ledger import Ledger
+from vecsim.world.link import route_name
 from vecsim.world.node import Node
 from vecsim.world.rounds import Rounds
 from vecsim.world.sampling import describe_node, sample
@@ -86,9 +89,12 @@ class World:
         return self.ledger.tasks_ended == self.tasks_made and self._closing.processed
 
     @cached_property
-    def server_names(self) -> list[str]:
-        """Every node that serves at any time of the run."""
-        return [node.name for node in self.nodes if node.serves]
+    def candidate_names(self) -> list[str]:
+        """Of all the ways to a server that the run may offer, or of enough to show that they are many."""
+        wired = [node for node in self.stations if node.wired]
+        direct = ((node, node) for node in self.stations if node.serves)
+        relayed = ((way, end) for end in self.remote_servers for way in wired if way is not end)
+        return [route_name(*route) for route in islice(chain(direct, relayed), MOST_SLOTS)]
 
     def topology_changed(self, node: Node) -> None:
         if node.is_station or node.wired:
