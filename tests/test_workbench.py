@@ -82,7 +82,7 @@ def test_the_command_tells_a_broken_policy_from_bad_input():
 def test_the_command_in_an_error_repeats_it():
     write("return servers[0 if self.run < 1 or task.cycles < 2.5e9 else 9]")
     sets = ["--set", "tasks.job.cycles={ uniform = [1e9, 3e9] }", "--set", "policy.ucb.exploration=1"]
-    policies = ["--policy", "ucb", "--policy", "mine.py"]
+    policies = ["--policy", "ucb", "--policy", "mine.py", "--no-report"]
     first = cli(
         str(WORLD), *policies, *sets, "--set", "duration=9 s", "--seed", "8", "--runs", "2", "--jobs", "2"
     )

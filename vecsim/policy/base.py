@@ -25,7 +25,7 @@ class BasePolicy:
     cost: CostFunction  # the scenario's: cost(task, latency_s, energy_j, payment)
     run: int  # which replication this is, from 0
     has_battery: bool
-    explaining: bool  # whether anyone listens to `explain`
+    explaining = False  # whether anyone listens to `explain`
     _context: Context
 
     @property
