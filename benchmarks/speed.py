@@ -1,55 +1,79 @@
-"""Tasks per CPU-second through `vecsim.run`, as a ratio to T measured in turn with it.
+"""Each workload's rate as a ratio to T, and its peak memory, at a small and a tenfold size.
 
-Usage: python benchmarks/speed.py [WORD]    runs the workloads whose name contains WORD
+Usage: python benchmarks/speed.py [--seed N] [--sizes 1,10] [PATTERN]    on Linux or macOS
+
+Every figure comes from a process of its own, which measures T just before and after the work.
+The peers need: pip install ciw mobile-env
 """
 
+import argparse
+import json
+import random
+import re
+import resource
+import subprocess
 import sys
-import time
-from functools import partial
-from statistics import median
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import textbook
-import vecsim
+from workloads import WORKLOADS, command
 
-REPEATS = 5
-WORKLOADS = {
-    "queueing": ("queueing", "random", {}),
-    "queueing, 10 times as long": ("queueing", "random", {"duration": "10000 s"}),
-    "queueing, 10 times the nodes": (
-        "queueing",
-        "random",
-        {"duration": "100 s", "nodes.car.count": 1000, "nodes.edge.count": 100},
-    ),
-    "volatility, qeva-ucb, regret on": ("volatility", "qeva-ucb", {"runs": 10}),
-    "overall, optimal, regret on": ("overall", "optimal", {"runs": 10}),
-}
+WHO = (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
+MEGABYTE = 1e6 if sys.platform == "darwin" else 1e6 / 1024
+
+
+def cpu_s():
+    return sum(usage.ru_utime + usage.ru_stime for usage in map(resource.getrusage, WHO))
 
 
 def rate(work):
-    """Tasks per CPU-second, and the tasks."""
-    start = time.process_time()
-    tasks = work()
-    return len(tasks) / (time.process_time() - start), tasks
+    start = cpu_s()
+    return work() / (cpu_s() - start)
 
 
-def simulate(scenario, policy, overrides):
-    return vecsim.run(scenario, policies=[policy], overrides=overrides, jobs=1, progress=False).tasks
+def unit():
+    return rate(lambda: len(textbook.simulate(300)))
 
 
-def main(word=""):
-    simulate("queueing", "random", {"duration": "1 s"})  # imports are not part of the rate
-    print(f"{'workload':42} {'tasks/s':>9} {'T':>9} {'ratio':>6} {'mean wait s':>12}")
-    for name, workload in WORKLOADS.items():
-        if word in name:
-            ours, units = [], []
-            for _ in range(REPEATS):
-                units.append(rate(textbook.simulate)[0])
-                speed, tasks = rate(partial(simulate, *workload))
-                ours.append(speed)
-            ratio = median(a / b for a, b in zip(ours, units, strict=True))
-            wait_s = tasks["wait_s"].mean()
-            print(f"{name:42} {median(ours):9,.0f} {median(units):9,.0f} {ratio:6.2f} {wait_s:12.4f}")
+def measure(name, size, seed):
+    WORKLOADS[name](0.02, seed)()  # imports are no part of a rate
+    work, before = WORKLOADS[name](size, seed), unit()
+    speed = rate(work)
+    peak = max(resource.getrusage(who).ru_maxrss for who in WHO) / MEGABYTE
+    print(json.dumps([speed, speed * 2 / (before + unit()), peak]))
+
+
+def cell(name, size, seed):
+    with TemporaryDirectory() as folder:
+        arguments = [sys.executable, Path(__file__).absolute(), "--one", json.dumps([name, size, seed])]
+        done = subprocess.run(arguments, cwd=folder, capture_output=True, text=True, check=False)
+    if done.returncode:
+        return f"{done.stderr.splitlines()[-1]:.60}"
+    speed, ratio, peak = json.loads(done.stdout.splitlines()[-1])
+    return f"{speed:9,.0f}/s {ratio:7.3g} T {peak:5.0f} MB"
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("pattern", nargs="?", default="")
+    parser.add_argument(
+        "--seed", type=int, default=random.randrange(10**6), help="of the generated scenarios"
+    )
+    parser.add_argument("--sizes", default="1,10")
+    parser.add_argument("--one", help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if options.one:
+        return measure(*json.loads(options.one))
+    print(f"T is {unit():,.0f} tasks per CPU-second. Seed {options.seed}, sizes {options.sizes}.")
+    for name in filter(re.compile(options.pattern).search, WORKLOADS):
+        cells = [cell(name, float(size), options.seed) for size in options.sizes.split(",")]
+        print(f"{name:28}", " | ".join(cells), flush=True)
+    for arguments in (["--help"], ["check", "volatility"]) if re.search(options.pattern, "start-up") else ():
+        print(f"start-up: vecsim {arguments[0]:11} {1 / rate(lambda: command(*arguments)):.2f} CPU-s")  # noqa: B023
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:2])
+    main()

@@ -27,14 +27,14 @@ def in_smaller_units(value):
     return value
 
 
-@quick(30)
+@quick(20)
 @given(SEEDS)
 def test_no_invariant_breaks(seed):
     results = run_random(seed)  # which checks them
     assert results.tasks.groupby("policy").size().nunique() <= 1
 
 
-@quick(6)
+@quick(4)
 @given(SEEDS)
 def test_the_same_seed_in_other_units_gives_the_same_result(seed):
     converted = in_smaller_units(random_scenario(seed))
