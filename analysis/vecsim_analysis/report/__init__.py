@@ -1,0 +1,1 @@
+"""A study's report: one page that works offline. `page.render` makes it from a `material.Material`."""

@@ -1,0 +1,64 @@
+// The replay's controls: which policy, which moment, and how fast.
+"use strict";
+
+class Player {
+  constructor(data) {
+    this.data = data;
+    for (const id of ["policy", "play", "speed", "clock"]) this[id] = document.getElementById(id);
+    this.slider = document.getElementById("time");
+    this.episodes = data.episodes.map((each) => new Episode(each, data.nodes));
+    this.map = new MapView(data, this);
+    this.timeline = new TimelineView(data, this);
+    this.policy.append(...this.episodes.map((each) => new Option(each.label)));
+    this.policy.onchange = () => this.choose();
+    this.slider.oninput = () => this.seek(this.slider.valueAsNumber);
+    this.play.onclick = () => this.setPlaying(!this.playing);
+    addEventListener("resize", () => this.seek(this.time));
+
+    // It opens on a task in flight after the warm-up, at a pace that the eye can follow.
+    const [first] = this.episodes, pace = roundUp(first.typical / 2);
+    for (const factor of [0.1, 0.25, 1, 4, 20, 100]) {
+      this.speed.add(new Option(`${brief(pace * factor)}×`, pace * factor, false, factor === 1));
+    }
+    const counted = above(first.decided, data.warmup - 1e-9) % first.count, opening = counted + ((first.count - counted) >> 3);
+    this.time = first.count ? (first.at(opening, 0) + first.at(opening, 1)) / 2 : first.start;
+    Object.assign(this.timeline, { from: this.time - 6 * first.typical, span: 30 * first.typical });
+    this.choose();
+  }
+
+  choose() {
+    const episode = (this.episode = this.episodes[this.policy.selectedIndex]);
+    Object.assign(this.slider, { min: episode.start, max: episode.end });
+    document.getElementById("replay-notes").textContent = [...this.data.notes, ...episode.notes].join(" ");
+    document.getElementById("timeline-notes").textContent = this.timeline.arrange();
+    this.timeline.show(this.timeline.from, this.timeline.span);
+    this.seek(this.time);
+  }
+
+  seek(time) {
+    this.slider.value = this.time = clamp(time, this.episode.start, this.episode.end);
+    this.clock.value = `${this.time.toFixed(clamp(1 - Math.floor(Math.log10(this.episode.typical)), 1, 6))} s`;
+    this.timeline.follow(this.time);
+    this.map.draw();
+    this.timeline.draw();
+  }
+
+  setPlaying(playing) {
+    this.playing = playing;
+    this.play.textContent = playing ? "Pause" : "Play";
+    cancelAnimationFrame(this.frame);
+    if (!playing) return;
+    if (this.time >= this.episode.end) this.time = this.episode.start;
+    let before;
+    const advance = (now) => {
+      this.seek(this.time + (Math.min(250, now - (before ?? now)) / 1000) * this.speed.value);
+      before = now;
+      if (this.time < this.episode.end) this.frame = requestAnimationFrame(advance);
+      else this.setPlaying(false);
+    };
+    this.frame = requestAnimationFrame(advance);
+  }
+}
+
+const replayData = document.getElementById("replay-data");
+const player = replayData && new Player(JSON.parse(replayData.textContent, unpack));

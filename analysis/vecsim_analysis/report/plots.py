@@ -1,0 +1,119 @@
+"""The few forms of chart that the report uses, as Plotly's JSON."""
+
+from collections.abc import Iterable, Mapping
+from html import escape
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from matplotlib.colors import to_hex
+
+from vecsim_analysis.statistics import mean_and_interval
+from vecsim_analysis.style import Styles
+
+Trace = dict[str, Any]
+
+_SYMBOLS = {"o": "circle", "s": "square", "^": "triangle-up", "D": "diamond", "v": "triangle-down"}
+_SYMBOLS |= {"P": "cross", "X": "x", "<": "triangle-left", ">": "triangle-right"}
+_PALETTE = ["#0173b2", "#de8f05", "#029e73", "#cc78bc", "#56b4e9", "#d55e00", "#ca9161", "#949494"]
+STAGE_COLOURS = {
+    "uplink": "#56b4e9",
+    "backhaul": "#cc78bc",
+    "wait": "#de8f05",
+    "compute": "#029e73",
+    "downlink": "#0173b2",
+    "wasted": "#c1272d",
+}
+
+
+class Chart(NamedTuple):
+    title: str
+    data: list[Trace]
+    layout: dict[str, Any]
+
+
+def text(name: object) -> str:
+    """Plotly reads some HTML in its labels."""
+    return escape(str(name), quote=False)
+
+
+def numbers(values: Iterable[float]) -> list[float | None]:
+    return [float(value) if np.isfinite(value) else None for value in values]
+
+
+def axis(title: str, **settings: Any) -> dict[str, Any]:
+    return {"title": {"text": text(title), "standoff": 8}, **settings}
+
+
+def line(style: Mapping[str, Any], x: list[Any], y: Iterable[float], **more: Any) -> Trace:
+    return {
+        "name": text(style["label"]),
+        "legendgroup": style["label"],
+        "x": x,
+        "y": numbers(y),
+        "mode": "lines+markers",
+        "line": {"color": to_hex(style["color"]), "width": 2, "dash": "dash" if style["linestyle"] == "--" else "solid"},
+        "marker": {"symbol": _SYMBOLS[style["marker"]], "size": 6, "maxdisplayed": 6 * (len(x) > 12)},
+        **more,
+    }
+
+
+def error_bars(half_widths: Iterable[float]) -> dict[str, Any]:
+    return {"array": numbers(half_widths), "thickness": 1, "width": 3}
+
+
+def curves(title: str, values: "pd.Series[float]", styles: Styles, x: str, y: str, **y_axis: Any) -> Chart:
+    """A line and a 95% band for each policy, from values indexed by policy, run and x."""
+    means, intervals = mean_and_interval(values.groupby(level=[0, 2]))
+    bands, lines = [], []
+    for policy in (each for each in styles if each in means.index):
+        mean, half = means[policy], intervals[policy].fillna(0)
+        places = numbers(mean.index)
+        lines.append(line(styles[policy], places, mean))
+        bands.append(
+            line(styles[policy], places + places[::-1], [*(mean + half), *(mean - half)[::-1]])
+            | {"mode": "none", "fill": "toself", "fillcolor": to_hex(styles[policy]["color"]), "opacity": 0.13}
+            | {"showlegend": False, "hoverinfo": "skip"}
+        )
+    # A band from two or three runs can be so wide that it would flatten every curve.
+    low, high = means.min(), means.max()
+    room = (high - low) / 4 or abs(high) / 4 or 1
+    limits = numbers([low - room if low < 0 else max(-room / 8, low - room), high + room])
+    return Chart(title, bands + lines, {"xaxis": axis(x), "yaxis": axis(y, **{"range": limits, **y_axis})})
+
+
+def bars(title: str, summary: pd.DataFrame, metric: str, styles: Styles) -> Chart:
+    """A bar and its 95% interval for each row."""
+    trace = {
+        "type": "bar",
+        "orientation": "h",
+        "x": numbers(summary[metric]),
+        "y": [text(styles[policy]["label"]) for policy in summary["policy"]],
+        "error_x": error_bars(summary[f"{metric}_ci95"]) | {"color": "#6b7480"},
+        "marker": {"color": [to_hex(styles[policy]["color"]) for policy in summary["policy"]]},
+        "name": "",
+    }
+    return Chart(title, [trace], _rows_layout(len(summary), {}) | {"showlegend": False})
+
+
+def stacks(title: str, table: pd.DataFrame, styles: Styles, x_axis: dict[str, Any]) -> Chart:
+    """A bar for each policy in the index, made of a piece for each column that is ever above zero."""
+    table = table.loc[:, table.fillna(0).any()]
+    staged = set(table.columns) <= set(STAGE_COLOURS)
+    traces = [
+        {
+            "type": "bar",
+            "orientation": "h",
+            "name": text(name),
+            "x": numbers(table[name]),
+            "y": [text(styles[policy]["label"]) for policy in table.index],
+            "marker": {"color": STAGE_COLOURS[name] if staged else _PALETTE[number % len(_PALETTE)]},
+        }
+        for number, name in enumerate(table.columns)
+    ]
+    return Chart(title, traces, _rows_layout(len(table) + 2, x_axis) | {"barmode": "stack"})
+
+
+def _rows_layout(rows: int, x_axis: dict[str, Any]) -> dict[str, Any]:
+    y_axis = {"type": "category", "autorange": "reversed", "showgrid": False, "ticksuffix": " "}
+    return {"xaxis": x_axis, "yaxis": y_axis, "height": 70 + 30 * rows}

@@ -1,0 +1,183 @@
+"""The report's sections of charts. One that has no chart does not apply."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from vecsim_analysis.figures import LOG_AXES
+from vecsim_analysis.labels import METRIC_LABELS, point_label
+from vecsim_analysis.metrics import LATENCY_PARTS, RUN
+from vecsim_analysis.report.material import Material
+from vecsim_analysis.report.plots import Chart, axis, bars, curves, error_bars, line, numbers, stacks, text
+from vecsim_analysis.style import Styles
+from vecsim_analysis.sweeps import quantities, varied_keys
+
+_MOST_PLACES = 8
+_MOST_SERVERS = 20
+_MOST_POINTS = 200
+_MOST_CHARTS = 12
+_PERCENT = {"tickformat": "~%", "hoverformat": ".2%"}
+# Dense in the tail, which is what deadlines are about.
+_QUANTILES = np.concatenate([np.arange(0, 0.99, 0.005), np.linspace(0.99, 1, 21)])
+
+
+class Section(NamedTuple):
+    title: str
+    charts: list[Chart]
+    note: str
+
+
+def comparison(material: Material, styles: Styles) -> list[Chart]:
+    ranked = _ranked(material)
+    latency = "system_latency_s" if ranked["system_latency_s"].notna().all() else "latency_s"
+    return [bars(METRIC_LABELS[metric], ranked, metric, styles) for metric in ("cost", latency)]
+
+
+def sections(material: Material, styles: Styles) -> list[Section]:
+    makers = [_sweep, _latency, _over_time, _places, _queues, _failures, _learning]
+    return [section for make in makers if (section := make(material, styles)).charts]
+
+
+def _ranked(material: Material) -> pd.DataFrame:
+    return material.summary_at_point.sort_values("cost", kind="stable")
+
+
+def _first_runs(material: Material, runs: int) -> str:
+    total = material.summary_at_point["runs"].max()
+    return f"Thinned to the first {runs} of {total} runs." if runs < total else ""
+
+
+def _sampled_runs(material: Material) -> str:
+    return _first_runs(material, min(sample.runs for sample in material.samples.values()))
+
+
+def _sweep(material: Material, styles: Styles) -> Section:
+    summary, keys = varied_keys(material.summary, material.manifest["sweep"])
+    if not keys:
+        return Section("Sweep", [], "")
+    x, *others = keys
+    values = list(summary[x].unique())
+    scale = quantities(values)
+    places = dict(zip(values, scale.numbers if scale else map(text, values), strict=True))
+    kind = "category" if not scale else "log" if scale.logarithmic else "linear"
+    x_axis = axis(f"{x} ({scale.unit})" if scale and scale.unit else x, type=kind)
+    panels = list(summary.groupby(others, sort=False)) if others else [((), summary)]
+    wanted = [(metric, *panel) for metric in METRIC_LABELS if summary[metric].fillna(0).any() for panel in panels]
+    charts = []
+    for metric, setting, rows in wanted[:_MOST_CHARTS]:
+        rows = rows.assign(place=rows[x].map(places))
+        lines = [
+            line(styles[str(policy)], own["place"].tolist(), own[metric], error_y=error_bars(own[f"{metric}_ci95"]))
+            for policy, own in (rows.sort_values("place") if scale else rows).groupby("policy", sort=False)
+        ]
+        at = f" at {point_label(dict(zip(others, setting, strict=True)))}" if others else ""
+        charts.append(Chart(METRIC_LABELS[metric] + at, lines, {"xaxis": x_axis, "yaxis": {}}))
+    thinned = f" Thinned to {len(charts)} of {len(wanted)} charts." if len(charts) < len(wanted) else ""
+    return Section("Sweep", charts, f"Means over the runs, with 95% intervals.{thinned}")
+
+
+def _latency(material: Material, styles: Styles) -> Section:
+    samples = {policy: each for policy, each in material.samples.items() if len(each.latency_s)}
+    if not samples:
+        return Section("Latency", [], "")
+    spread = {
+        policy: np.quantile(each.latency_s, _QUANTILES, method="inverted_cdf") for policy, each in samples.items()
+    }
+    low, high = np.min([*spread.values()]), np.max([*spread.values()])
+    lines = [line(styles[policy], numbers(values), _QUANTILES) for policy, values in spread.items()]
+    scale = {"type": "log", "dtick": "D2" if high < 1000 * low else 1} if 0 < 20 * low < high else {}
+    layout = {"xaxis": axis("Latency (s)", **scale), "yaxis": axis("Tasks at or below", **_PERCENT)}
+    parts = _ranked(material).set_index("policy")[LATENCY_PARTS].rename(columns=lambda name: name[:-2])
+    notes = ["Of the tasks that did not fail."]
+    if runs := _sampled_runs(material):
+        notes.append(f"The distribution is {runs[0].lower()}{runs[1:]}")
+    if any(each.thinned for each in samples.values()):
+        count = min(len(each.latency_s) for each in samples.values() if each.thinned)
+        notes.append(f"The distribution is thinned to a random {count:,} tasks.")
+    charts = [Chart("Distribution", lines, layout), stacks("Where the time goes", parts, styles, axis("Mean (s)"))]
+    return Section("Latency", charts, " ".join(notes))
+
+
+def _over_time(material: Material, styles: Styles) -> Section:
+    bins = material.over_time
+    middles = (bins["start_s"] + bins["end_s"]) / 2
+    wanted = [
+        ("cost", middles, METRIC_LABELS["cost"], {}),
+        ("regret", bins["end_s"], "Cumulative regret", {}),
+        ("optimal_share", middles, "Optimal choices", {**_PERCENT, "range": [0, 1.03]}),
+    ]
+    charts = [
+        curves(title, bins.assign(x=x).set_index([*RUN, "x"])[name].dropna(), styles, "Time (s)", "", **y_axis)
+        for name, x, title, y_axis in wanted
+        if bins.loc[bins["tasks"] > 0, "start_s"].nunique() > 1 and bins[name].notna().any()
+    ]
+    return Section("Over time", charts, "By when tasks were made. Means over the runs, with 95% bands.")
+
+
+def _shares(material: Material, column: str) -> pd.DataFrame:
+    """Of each policy's tasks, by the values of a column of its outcomes."""
+    shares = {
+        policy: outcomes.groupby(column)["tasks"].sum() / outcomes["tasks"].sum()
+        for policy in _ranked(material)["policy"]
+        if policy in material.samples and len(outcomes := material.samples[policy].outcomes)
+    }
+    table = pd.DataFrame(shares).fillna(0).T
+    return table[table.sum().sort_values(ascending=False, kind="stable").index]
+
+
+def _places(material: Material, styles: Styles) -> Section:
+    x_axis = axis("Share of tasks", **_PERCENT)
+    kinds, servers = _shares(material, "kind"), _shares(material, "place")
+    charts = [stacks("By kind", kinds, styles, x_axis)] if kinds.size else []
+    if kinds.shape[1] < servers.shape[1]:
+        if (rest := servers.iloc[:, _MOST_PLACES - 1 :]).shape[1] > 1:
+            servers = servers.drop(columns=rest.columns).assign(**{f"{rest.shape[1]:,} others": rest.sum(axis=1)})
+        charts.append(stacks("By server", servers, styles, x_axis))
+    note = "A task with several parts counts where its last one ended, and a failed one nowhere."
+    return Section("Where tasks went", charts, f"{note} {_sampled_runs(material)}")
+
+
+def _failures(material: Material, styles: Styles) -> Section:
+    reasons = _shares(material, "reason")
+    if reasons.size:
+        charts = [stacks("By reason", reasons, styles, axis("Share of tasks", **_PERCENT))]
+    else:  # they may all be in the runs that were not read
+        failed = _ranked(material)["failed_share"].any()
+        charts = [bars("Failed share", _ranked(material), "failed_share", styles)] if failed else []
+    return Section("Failures", charts, _sampled_runs(material))
+
+
+def _queues(material: Material, styles: Styles) -> Section:
+    lines, busy, stride = [], {}, 1
+    for policy, episode in material.episodes.items():
+        nodes = episode.nodes.set_index("node").query("cpu_hz > 0 and present_s > 0")
+        servers = nodes[nodes["serves"]] if nodes["serves"].any() else nodes
+        busy[policy] = servers["busy_s"] / servers["present_s"]
+        lengths = episode.node_state.groupby("time_s")["queue_length"].sum()
+        lengths = lengths.iloc[:: (stride := len(lengths) // _MOST_POINTS + 1)]
+        if len(lengths) and episode.attempts["created_s"].nunique() > 1:
+            lines.append(line(styles[policy], numbers(lengths.index), lengths))
+    shares = pd.DataFrame(busy)
+    shown = shares.loc[shares.mean(axis=1).nlargest(_MOST_SERVERS).index]
+    layout = {"xaxis": axis("Time (s)"), "yaxis": axis("Tasks", rangemode="tozero")}
+    charts = [Chart("Waiting or running, at all nodes", lines, layout)] if lines else []
+    if shown.size:
+        names = list(map(text, shown.index))
+        dots = [line(styles[each], names, shown[each], mode="markers") for each in busy]
+        for each in dots:
+            each["marker"] |= {"size": 9, "maxdisplayed": 0, "color": each["line"]["color"]}
+        y_axis = axis("Busy", range=[-0.04, 1.04], **_PERCENT)
+        charts.append(Chart("Utilisation", dots, {"xaxis": {"type": "category"}, "yaxis": y_axis}))
+    notes = [f"Run {material.run} alone, with its warm-up and other users' load."]
+    notes += [f"Thinned to one sample in {stride}."] * (stride > 1)
+    notes += [f"Thinned to the {len(shown)} busiest of {len(shares):,} servers."] * (len(shown) < len(shares))
+    return Section("Queues and utilisation", charts, " ".join(notes))
+
+
+def _learning(material: Material, styles: Styles) -> Section:
+    shown = material.log[:_MOST_CHARTS]
+    charts = [curves(name, values, styles, LOG_AXES[x], "") for name, x, values in shown if values.notna().any()]
+    notes = ["What the policies logged. A long series is averaged in bins.", _first_runs(material, material.log_runs)]
+    notes += [f"Thinned to {len(shown)} of {len(material.log):,} series."] * (len(shown) < len(material.log))
+    return Section("Learning curves", charts, " ".join(notes))
