@@ -1,0 +1,91 @@
+"""A task's story, with the decisions that are too costly to record recovered by running its run again."""
+
+import sys
+from contextlib import redirect_stdout
+from dataclasses import replace
+from math import inf, isclose
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import pandas as pd
+
+from vecsim.errors import InputError, RunError
+from vecsim.policy.loading import PolicyClass
+from vecsim.policy.specs import PolicySpec, resolve
+from vecsim.scenario import files
+from vecsim.scenario.inputs import load_inputs
+from vecsim.study.fingerprints import check_unchanged
+from vecsim.trace.results import Results
+from vecsim.trace.story import Choice, Story, recorded_story
+from vecsim.world.witness import Sighting, Witness
+from vecsim.world.world import Gauge, World
+
+_ENDING = ["ended_s", "energy_j", "payment", "cost"]
+
+
+def task_story(results: Results, task: int, *, replay: bool = True, policy: PolicyClass | None = None) -> Story:
+    """What happened to a task in the only run of `results`, which `results.select` narrows.
+
+    The replay runs the policy's code again. `policy` is its class, if that cannot be imported.
+    """
+    run = results.only_run()
+    story = recorded_story(run, task)
+    if replay:
+        try:
+            with redirect_stdout(sys.stderr), TemporaryDirectory() as scratch:
+                story.decisions = list(map(_choice, _replay(run, story, policy, Path(scratch))))
+        except (InputError, RunError) as error:
+            story.notes.append(f"The decisions are left out, as the run cannot be replayed: {error}")
+    return story
+
+
+def _replay(run: Results, story: Story, cls: PolicyClass | None, scratch: Path) -> list[Sighting]:
+    [key], row = run.keys, story.row
+    document = run.manifest["points"][key.point]["scenario"]
+    table = {name: value for name, value in document["policy"][key.policy].items() if not (cls and name == "use")}
+    name = cls.__name__ if cls else key.policy
+    scenario = files.parse({**document, "policies": [name], "policy": {name: table}})
+    [spec], inputs = resolve(scenario, Path(), [cls] if cls else None), load_inputs(scenario)
+    story.notes += check_unchanged(run.manifest, inputs, [spec])
+    witness = Witness(int(row["task"]))
+    world = World(scenario, inputs, _writing_to(scratch, spec), key.run, Gauge(), witness, witness.hear)
+    witness.watch(world, row["vehicle"], row["ended_s"])
+    if witness.ending is None or not all(map(isclose, witness.ending, row[_ENDING])):
+        raise RunError("the task ended differently this time. Does the policy draw only from self.rng?")
+    return witness.sightings
+
+
+def _writing_to(scratch: Path, spec: PolicySpec) -> PolicySpec:
+    """A replay must not replace what the study saved."""
+    moved = {name: scratch / Path(path).name for name in spec.load().writes if (path := spec.parameters.get(name))}
+    return replace(spec, parameters=spec.parameters | moved)
+
+
+def _choice(sighting: Sighting) -> Choice:
+    rows = []
+    for known, truth in zip(sighting.known, sighting.truth, strict=True):
+        name, facts = known["name"], {key: value for key, value in known.items() if key not in ("name", "local")}
+        share = sum(order["share"] for server, order in sighting.parts if server == name)
+        scores = {f"policy_{label}": each.get(name) for label, each in sighting.scores.items()}
+        true = {"true_latency_s": truth.latency_s, "true_cost": truth.cost}
+        rows.append({"candidate": name, "chosen": share or float("nan"), **scores, **true, **facts})
+    best = min(rows, key=lambda row: row["true_cost"], default={"true_cost": inf})
+    chosen = " and ".join(_part(*each) for each in sighting.parts)
+    otherwise = "declined it" if sighting.declined else "not placed" if rows else "had no candidate"
+    return Choice(
+        sighting.time_s,
+        sighting.job.task.attempt,
+        f"chose {chosen}" if chosen else otherwise,
+        best["candidate"] if best["true_cost"] < inf else None,
+        pd.DataFrame(rows),
+    )
+
+
+def _part(server: str, order: dict[str, Any]) -> str:
+    settings = ", ".join(
+        f"{name} {value:.6g}"
+        for name, value in order.items()
+        if value and name != "allowance" and (name, value) != ("share", 1)
+    )
+    return f"{server} ({settings})" if settings else server

@@ -1,0 +1,85 @@
+"""Reading what the report shows. Beyond each run's digest, that is a few runs, however many there are."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from vecsim.errors import InputError
+from vecsim.trace.query import Filter, first_attempts, task_windows
+from vecsim_analysis.figures import logged
+from vecsim_analysis.report.material import Episode, Material, Sample
+
+if TYPE_CHECKING:
+    from vecsim.trace.results import Results
+
+_MOST_RUNS = 10  # of each policy
+_MOST_TASKS = 200_000  # of each policy, for its latency distribution
+_MOST_REPLAYED = 70_000  # tasks of all policies together
+_MOST_REPLAYED_EACH = 30_000
+_OUTCOME = ["server", "server_kind", "local", "status", "reason"]
+_STATE = ["time_s", "node", "x_m", "y_m", "queue_length", "busy_share"]
+
+
+def gather(results: Results, at: Mapping[str, Any] | None, run: int | None, from_s: float) -> Material:
+    """With the detail of the first point that matches `at`, and a replay of `run` there."""
+    first = results.select(runs=None if run is None else [run], at=at).keys[0]
+    point = results.manifest["points"][first.point]
+    if not 0 <= from_s < point["span"]["end_s"]:
+        raise InputError(f"a replay cannot start at {from_s:g} s. Tasks are made from 0 until {point['span']['end_s']:g} s.")
+    here = results.select(at=point["labels"])
+    replayed = list(here.select(runs=[first.run]).each_run())
+    most = min(_MOST_REPLAYED_EACH, _MOST_REPLAYED // len(replayed))
+    numbers = sorted({key.run for key in here.keys})[:_MOST_RUNS]
+    early = here.select(runs=numbers)
+    roads = results.roads
+    return Material(
+        manifest=results.manifest,
+        summary=results.summary(),
+        differences=results.differences(),
+        missing=len(results.missing),
+        point=point,
+        over_time=here.over_time(),
+        log=list(logged(early.log_chunks)),
+        log_runs=len(numbers),
+        samples={name: _sample(early.select([name])) for name in dict.fromkeys(key.policy for key in early.keys)},
+        run=first.run,
+        episodes={each.keys[0].policy: _episode(each, from_s, most) for each in replayed},
+        roads=roads[roads["point"] == roads["point"].where(roads["point"] <= first.point).max()],
+    )
+
+
+def _sample(results: Results) -> Sample:
+    """Of as many whole runs as fit, and of one at least."""
+    runs = list(results.each_run())
+    sizes = np.cumsum([run.count("tasks") for run in runs])
+    runs = runs[: max(1, np.count_nonzero(sizes <= _MOST_TASKS))]
+    share, rng = _MOST_TASKS / max(_MOST_TASKS, sizes[0]), np.random.default_rng(0)
+    counts, latencies = [], []
+    for run in runs:
+        for tasks in task_windows(run, ["vehicle", "latency_s", "warmup", *_OUTCOME[:2], *_OUTCOME[3:]]):
+            tasks = tasks.filter(pc.invert(tasks["warmup"]))
+            tasks = tasks.append_column("local", pc.equal(tasks["server"], tasks["vehicle"]))
+            counts.append(tasks.group_by(_OUTCOME, use_threads=False).aggregate([([], "count_all")]))
+            delivered = tasks["latency_s"].filter(pc.not_equal(tasks["status"], "failed")).to_numpy()
+            latencies.append(delivered[rng.random(len(delivered)) < share])
+    return Sample(len(runs), _outcomes(pa.concat_tables(counts).to_pandas()), np.concatenate(latencies), share < 1)
+
+
+def _outcomes(counts: pd.DataFrame) -> pd.DataFrame:
+    local, ran = counts["local"].eq(True), counts["status"] != "failed"
+    names = {"place": counts["server"], "kind": counts["server_kind"]}
+    places = {name: column.mask(local, "own vehicle").where(ran) for name, column in names.items()}
+    return pd.DataFrame({**places, "reason": counts["reason"], "tasks": counts["count_all"]})
+
+
+def _episode(run: Results, from_s: float, most: int) -> Episode:
+    attempts, until_s = first_attempts(run, Filter(from_s=from_s), most)
+    if len(attempts) > 2 * most:  # its tasks have many parts each
+        attempts, until_s = first_attempts(run, Filter(from_s=from_s), most * most // len(attempts) + 1)
+    return Episode(attempts, run.nodes, run.read("node_state", _STATE), run.presence, from_s, until_s)
