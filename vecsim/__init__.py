@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from vecsim.policy.observer import Observer
     from vecsim.policy.slots import SlotPolicy, Slots
     from vecsim.study.api import run
+    from vecsim.study.replay import task_story
     from vecsim.trace.folder import open_results
     from vecsim.trace.results import Results
 
@@ -36,6 +37,7 @@ __all__ = [
     "open_results",
     "read_traffic",
     "run",
+    "task_story",
 ]
 
 # These bring in numpy, pydantic and pyarrow, which `vecsim --help` should not wait for.
@@ -44,6 +46,7 @@ _LAZY = {
     "SlotPolicy": "policy.slots",
     "Slots": "policy.slots",
     "run": "study.api",
+    "task_story": "study.replay",
     "open_results": "trace.folder",
     "Results": "trace.results",
     "read_traffic": "inputs.traffic.frame",

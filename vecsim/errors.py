@@ -1,6 +1,6 @@
 """The errors that are the user's to fix. The command line prints them without a traceback."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from typing import Any
 
@@ -44,3 +44,10 @@ def suggest(word: str, known: Iterable[str]) -> str:
     if match := closest(word, names):
         return f"Did you mean '{match}'?"
     return f"Choose from: {', '.join(names[:30])}." if names else "There are none to choose from."
+
+
+def check_known(what: str, given: Any, known: Sequence[Any]) -> None:
+    if given not in known:
+        raise InputError(
+            f"there is no {what} {given!r}. {suggest(str(given), dict.fromkeys(map(str, known)))}"
+        )

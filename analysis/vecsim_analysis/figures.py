@@ -19,7 +19,7 @@ from vecsim_analysis.style import Styles, legend_title, new_axes, paper_style
 
 _BINS = 40
 _MOST_POINTS = 200  # a longer logged series is averaged in bins
-_LOG_AXES = {"step": "Step", "time_s": "Time (s)"}
+LOG_AXES = {"step": "Step", "time_s": "Time (s)"}
 
 Chunks = Callable[[], Iterable[pd.DataFrame]]  # goes through a table, afresh at each call
 
@@ -34,11 +34,11 @@ def study_figures(
         lasts = over_time.loc[over_time["tasks"] > 0, "start_s"].nunique() > 1
         figures = _over_time(over_time, changes_s, styles) if lasts else {}
         figures["comparison"] = _comparison(summary, styles)
-        for number, (name, axis, values) in enumerate(_logged(log)):
+        for number, (name, axis, values) in enumerate(logged(log)):
             stem = "log-" + re.sub(r"[^a-z0-9_]+", "-", name.lower())[:60]
             figures[f"{stem}-{number}" if stem in figures else stem], axes = new_axes()
             draw_curves(axes, values, styles)
-            axes.set(xlabel=_LOG_AXES[axis], ylabel=name)
+            axes.set(xlabel=LOG_AXES[axis], ylabel=name)
     return figures
 
 
@@ -66,7 +66,7 @@ def _comparison(summary: pd.DataFrame, styles: Styles) -> Figure:
     return figure
 
 
-def _logged(log: Chunks) -> Iterator[tuple[str, str, "pd.Series[float]"]]:
+def logged(log: Chunks) -> Iterator[tuple[str, str, "pd.Series[float]"]]:
     """Each name, its axis, and its means by policy, run and place on that axis."""
     places = _log_places(log)
     sums: dict[str, list[pd.DataFrame]] = {name: [] for name in places}
@@ -87,7 +87,7 @@ def _log_places(log: Chunks) -> dict[str, tuple[str, Any]]:
     """Each name's axis and its places on it: all of a few, and of many the lowest ones and the highest."""
     seen: dict[str, dict[str, Any]] = {}
     for name, rows in _by_name(log):
-        for axis, known in seen.setdefault(name, dict.fromkeys(_LOG_AXES, ())).items():
+        for axis, known in seen.setdefault(name, dict.fromkeys(LOG_AXES, ())).items():
             places = np.union1d(known, rows.loc[np.isfinite(rows[axis]), axis])
             seen[name][axis] = np.union1d(places[:_MOST_POINTS], places[-1:])
     return {name: next(item for item in axes.items() if len(item[1])) for name, axes in seen.items()}

@@ -27,10 +27,20 @@ def trace_events(attempts: pd.DataFrame, node_state: pd.DataFrame, presence: pd.
     yield from slices
     yield from _flows(slices)
     yield from _counter("tasks waiting", _waiting(stages), pids)
-    yield from _counter("queue length (sampled)", node_state.set_index(["node", "time_s"])["queue_length"], pids)
+    yield from _counter(
+        "queue length (sampled)", node_state.set_index(["node", "time_s"])["queue_length"], pids
+    )
     for time_s, event, node in zip(presence["time_s"], presence["event"], presence["node"], strict=True):
         pid = pids[node]
-        yield {"ph": "i", "s": "p", "cat": "presence", "name": event, "ts": _us(time_s), "pid": pid, "tid": pid}
+        yield {
+            "ph": "i",
+            "s": "p",
+            "cat": "presence",
+            "name": event,
+            "ts": _us(time_s),
+            "pid": pid,
+            "tid": pid,
+        }
 
 
 def write_events(events: Iterable[Event], stream: TextIO) -> None:
@@ -47,9 +57,19 @@ def _us(time_s: float) -> int:
 
 def _slice(row: dict[Any, Any], pid: int) -> Event:
     start = _us(row["start_s"])
-    details = {name: value for name, value in row.items() if name not in ("stage", "node") and pd.notna(value)}
+    details = {
+        name: value for name, value in row.items() if name not in ("stage", "node") and pd.notna(value)
+    }
     duration = max(1, _us(row["end_s"]) - start)
-    return {"ph": "X", "cat": "task", "name": row["stage"], "ts": start, "dur": duration, "pid": pid, "args": details}
+    return {
+        "ph": "X",
+        "cat": "task",
+        "name": row["stage"],
+        "ts": start,
+        "dur": duration,
+        "pid": pid,
+        "args": details,
+    }
 
 
 def _assign_threads(slices: list[Event], first_tid: int) -> list[Event]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from math import ceil
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,8 +19,25 @@ _MOST_TICKS = 10
 _QUANTITY = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*([^\W\d][\w/]*|)\s*")
 
 
-def sweep_figures(summary: pd.DataFrame, axes: Sequence[Sequence[str]], styles: Styles) -> dict[str, Figure]:
-    """For each metric that applies: lines over the longest axis, and a heat map if there are two."""
+class Scale(NamedTuple):
+    numbers: list[float]
+    unit: str
+
+    @property
+    def logarithmic(self) -> bool:
+        return 0 < 100 * min(self.numbers) <= max(self.numbers) and not self.unit.startswith("dB")
+
+
+def quantities(values: list[Any]) -> Scale | None:
+    """None unless all are numbers in one unit."""
+    matches = [match for value in values if (match := _QUANTITY.fullmatch(str(value)))]
+    if len(matches) < len(values) or len({match[2] for match in matches}) > 1:
+        return None
+    return Scale([float(match[1]) for match in matches], matches[0][2])
+
+
+def varied_keys(summary: pd.DataFrame, axes: Sequence[Sequence[str]]) -> tuple[pd.DataFrame, list[str]]:
+    """A column for each axis that varies, the longest first, and the summary with any that it lacked."""
     sizes = {tuple(axis): len(summary[list(axis)].drop_duplicates()) for axis in axes}
     varied = sorted((axis for axis in sizes if sizes[axis] > 1), key=lambda axis: -sizes[axis])
     # Of keys in step, one that differs at every step can stand for all.
@@ -31,9 +48,15 @@ def sweep_figures(summary: pd.DataFrame, axes: Sequence[Sequence[str]], styles: 
     for key, axis in zip(keys, varied, strict=True):
         if key not in axis:
             summary = summary.assign(**{key: summary[list(axis)].astype(str).agg(", ".join, axis="columns")})
+    return summary, keys
+
+
+def sweep_figures(summary: pd.DataFrame, axes: Sequence[Sequence[str]], styles: Styles) -> dict[str, Figure]:
+    """For each metric that applies: lines over the longest axis, and a heat map if there are two."""
+    summary, keys = varied_keys(summary, axes)
     figures = {}
     for metric in (name for name in METRIC_LABELS if summary[name].fillna(0).any()):
-        if np.prod([sizes[axis] for axis in varied[1:]]) <= _MOST_PANELS:
+        if np.prod([summary[key].nunique() for key in keys[1:]]) <= _MOST_PANELS:
             figures[f"sweep-{metric}"] = sweep_lines(summary, keys[0], metric, keys[1:], styles)
         if len(keys) == 2:
             figures[f"heat-{metric}"] = heat_map(summary, keys[0], keys[1], metric, styles)
@@ -118,13 +141,12 @@ def _panels(count: int, height: float) -> tuple[Figure, list[Axes]]:
 
 def _lay_out(axes: Axes, key: str, values: list[Any]) -> dict[Any, float]:
     """Where each value goes: to scale if all are numbers in one unit, and else evenly in their order."""
-    matches = [match for value in values if (match := _QUANTITY.fullmatch(str(value)))]
-    if len(matches) < len(values) or len({match[2] for match in matches}) > 1:
+    if (scale := quantities(values)) is None:
         _name_ticks(axes.xaxis, range(len(values)), values)
         axes.set_xlabel(key)
         return {value: place for place, value in enumerate(values)}
-    numbers, unit = [float(match[1]) for match in matches], matches[0][2]
-    if min(numbers) > 0 and max(numbers) >= 100 * min(numbers) and not unit.startswith("dB"):
+    numbers, unit = scale
+    if scale.logarithmic:
         axes.set_xscale("log")
     elif len(numbers) <= _MOST_TICKS and np.diff(sorted(numbers)).min(initial=np.inf) > np.ptp(numbers) / 12:
         axes.set_xticks(numbers)

@@ -82,7 +82,12 @@ def write_table(exact: pd.DataFrame, readable: pd.DataFrame, stem: Path) -> None
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
-    table.map(_as_text).to_csv(path, index=False)
+    path.write_text(as_csv(table), "utf-8", newline="")
+
+
+def as_csv(table: pd.DataFrame, header: bool = True) -> str:
+    texts = {name: table[name].map(_as_text) for name in table.select_dtypes(exclude=["number", "bool"])}
+    return table.assign(**texts).to_csv(index=False, header=header, lineterminator="\n")
 
 
 def to_markdown(table: pd.DataFrame) -> str:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from vecsim.cli.workbench import COMMANDS
+from vecsim.cli import inspecting, workbench
 from vecsim.errors import InputError, RunError
 
 if TYPE_CHECKING:
@@ -61,6 +61,10 @@ def main() -> None:
     vecsim my.toml --policy mine.py     run your scenario with your policy
     vecsim run --help                   show every option of a run
     """
+
+
+main.add_command(trace)
+main.add_command(report)
 
 
 def _study_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -127,7 +131,7 @@ def _plan(
 )
 @click.option("--jobs", type=int, help="Processes to run at once. [default: one for each core]")
 @click.option("--cluster", metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")
-@click.option("--no-report", is_flag=True, help="Write the tables but no figures.")
+@click.option("--no-report", is_flag=True, help="Write the tables but no figures or report.")
 @click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON.")
 def run(out: Path | None, no_report: bool, as_json: bool, **options: Any) -> None:
     """Run a scenario and write its results. The word `run` is optional."""

@@ -34,11 +34,20 @@ _at = click.option("--at", multiple=True, metavar="KEY=VALUE", help="The value o
 @click.option("--node", multiple=True, help="What happened at this node, or was sent to it.")
 @click.option("--event", multiple=True, help="Only this event, such as lost or leave.")
 @click.option("--status", multiple=True, help="Only tasks that ended done, late or failed.")
-@click.option("--task", multiple=True, type=int, help="Tell this task's story. With other filters or formats, list its events.")
+@click.option(
+    "--task",
+    multiple=True,
+    type=int,
+    help="Tell this task's story. With other filters or formats, list its events.",
+)
 @click.option("--no-replay", is_flag=True, help="Tell a story without its decisions, running no policy.")
 @click.option("--slowest", type=int, metavar="N", help="List the N tasks that took longest.")
 @click.option("--format", "form", type=click.Choice(["table", "csv", "jsonl", "perfetto"]), default="table")
-@click.option("--limit", type=click.IntRange(0), help=f"Most rows, or 0 for all. [default: {_TERMINAL_ROWS} on a terminal]")
+@click.option(
+    "--limit",
+    type=click.IntRange(0),
+    help=f"Most rows, or 0 for all. [default: {_TERMINAL_ROWS} on a terminal]",
+)
 @click.option("--out", type=click.Path(path_type=Path), help="Write to this new file.")
 def trace(
     folder: str,
@@ -67,13 +76,23 @@ def trace(
     with exports.new_file(out) if out else nullcontext(sys.stdout) as stream:
         if form == "perfetto":
             write_events(exports.timeline(_first_run(results), wanted), stream)
-        elif form == "table" and slowest is None and wanted.tasks and wanted == query.Filter(task=wanted.task):
+        elif (
+            form == "table" and slowest is None and wanted.tasks and wanted == query.Filter(task=wanted.task)
+        ):
             from vecsim.study.replay import task_story
 
             run = _first_run(results)
-            print(*(task_story(run, task, replay=not no_replay) for task in wanted.tasks), sep="\n\n", file=stream)
+            print(
+                *(task_story(run, task, replay=not no_replay) for task in wanted.tasks),
+                sep="\n\n",
+                file=stream,
+            )
         else:
-            rows = query.find_events(results, wanted) if slowest is None else [query.slowest(results, slowest, wanted)]
+            rows = (
+                query.find_events(results, wanted)
+                if slowest is None
+                else [query.slowest(results, slowest, wanted)]
+            )
             default = _TERMINAL_ROWS if stream.isatty() and slowest is None else 0
             _write(_limited(rows, (default if limit is None else limit) or sys.maxsize), form, stream)
         stream.flush()  # so that a closed pipe is noticed while click can still deal with it

@@ -15,6 +15,7 @@ from vecsim.study.runner import Runner
 from vecsim.trace.folder import Folder, claim
 from vecsim.trace.report import write_report
 from vecsim.trace.results import Results
+from vecsim.trace.roads import road_table
 
 
 def run(
@@ -39,7 +40,7 @@ def run(
     scenario's sweep off. `baseline` is the policy that the others are compared with, by default the first.
     `jobs` is the number of processes, by default one for each core; `cluster` is a Dask scheduler's address.
     Nothing is written unless `out` names a new folder, or one that holds this study, which is then
-    completed. `report=False` leaves the figures out of it.
+    completed. `report=False` leaves the figures and the report out of it.
     """
     study = plan(scenario, policies, overrides, runs, seed, sweep)
     return execute(study, jobs, None if out is None else Path(out), report, progress, cluster, baseline)
@@ -57,12 +58,14 @@ def execute(
 ) -> Results:
     """With `numbered`, an `out` that holds something else gives way to `out-2` and so on."""
     _check_options(study, jobs, cluster, baseline)
-    manifest = describe(study)
+    manifest, roads = describe(study), road_table(point.inputs.geography.roads for point in study.points)
     for note in study.notes:
         _say(note)
     with ExitStack() as stack:
         client = None if cluster is None else stack.enter_context(_connect(cluster))
         folder = None if out is None else stack.enter_context(claim(out, manifest, numbered))
+        if folder:
+            folder.keep_roads(roads)
         runner = Runner(study, manifest, folder)
         if folder and progress and (kept := len(runner.keys) - len(runner.missing)):
             _say(f"{folder.path} already holds {kept:,} of the {len(runner.keys):,} runs.")
@@ -77,7 +80,7 @@ def execute(
             raise
         if folder and progress and (others := len(folder.traces.keys() - set(runner.keys))):
             _say(f"{folder.path} also holds {others:,} earlier runs, which its tables and figures include.")
-    results = Results(manifest, runner.traces, folder.path if folder else None, baseline)
+    results = Results(manifest, runner.traces, folder.path if folder else None, baseline, roads)
     if error := runner.failure():
         error.results = results if len(results.missing) < len(runner.keys) else None
         raise error

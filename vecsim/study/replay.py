@@ -24,7 +24,9 @@ from vecsim.world.world import Gauge, World
 _ENDING = ["ended_s", "energy_j", "payment", "cost"]
 
 
-def task_story(results: Results, task: int, *, replay: bool = True, policy: PolicyClass | None = None) -> Story:
+def task_story(
+    results: Results, task: int, *, replay: bool = True, policy: PolicyClass | None = None
+) -> Story:
     """What happened to a task in the only run of `results`, which `results.select` narrows.
 
     The replay runs the policy's code again. `policy` is its class, if that cannot be imported.
@@ -43,7 +45,9 @@ def task_story(results: Results, task: int, *, replay: bool = True, policy: Poli
 def _replay(run: Results, story: Story, cls: PolicyClass | None, scratch: Path) -> list[Sighting]:
     [key], row = run.keys, story.row
     document = run.manifest["points"][key.point]["scenario"]
-    table = {name: value for name, value in document["policy"][key.policy].items() if not (cls and name == "use")}
+    table = {
+        name: value for name, value in document["policy"][key.policy].items() if not (cls and name == "use")
+    }
     name = cls.__name__ if cls else key.policy
     scenario = files.parse({**document, "policies": [name], "policy": {name: table}})
     [spec], inputs = resolve(scenario, Path(), [cls] if cls else None), load_inputs(scenario)
@@ -58,14 +62,19 @@ def _replay(run: Results, story: Story, cls: PolicyClass | None, scratch: Path) 
 
 def _writing_to(scratch: Path, spec: PolicySpec) -> PolicySpec:
     """A replay must not replace what the study saved."""
-    moved = {name: scratch / Path(path).name for name in spec.load().writes if (path := spec.parameters.get(name))}
+    moved = {
+        name: scratch / Path(path).name for name in spec.load().writes if (path := spec.parameters.get(name))
+    }
     return replace(spec, parameters=spec.parameters | moved)
 
 
 def _choice(sighting: Sighting) -> Choice:
     rows = []
     for known, truth in zip(sighting.known, sighting.truth, strict=True):
-        name, facts = known["name"], {key: value for key, value in known.items() if key not in ("name", "local")}
+        name, facts = (
+            known["name"],
+            {key: value for key, value in known.items() if key not in ("name", "local")},
+        )
         share = sum(order["share"] for server, order in sighting.parts if server == name)
         scores = {f"policy_{label}": each.get(name) for label, each in sighting.scores.items()}
         true = {"true_latency_s": truth.latency_s, "true_cost": truth.cost}

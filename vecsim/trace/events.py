@@ -2,6 +2,8 @@
 
 import pandas as pd
 
+from vecsim_analysis.stages import attempts_of
+
 # For each attempt: the event, its timestamp, and the node at which it happens.
 _STAGES = [
     ("decided", "decided_s", "vehicle"),
@@ -10,14 +12,15 @@ _STAGES = [
     ("started", "started_s", "server"),
     ("computed", "computed_s", "server"),
 ]
+STATUSES = ["done", "late", "failed"]
+TASK_EVENTS = ["created", *(event for event, _, _ in _STAGES), "lost", *STATUSES]
+EVENTS = [*TASK_EVENTS, "enter", "leave", "down", "up", "link_down", "link_up"]
 COLUMNS = ["policy", "run", "time_s", "event", "node", "task", "server", "reason"]
 
 
 def derive_events(tasks: pd.DataFrame, parts: pd.DataFrame, presence: pd.DataFrame) -> pd.DataFrame:
     """By time. In one moment, nodes leave and enter first, then come each task's events in their order."""
-    key = ["policy", "run", "task"]
-    in_parts = pd.MultiIndex.from_frame(tasks[key]).isin(pd.MultiIndex.from_frame(parts[key]))
-    attempts = pd.concat([tasks[~in_parts].assign(attempt=1), parts], join="inner", ignore_index=True)
+    attempts = attempts_of(tasks, parts)
     offloaded = attempts[attempts["server"] != attempts["vehicle"]]
     lost = parts[parts["status"] == "lost"]
     pieces = [

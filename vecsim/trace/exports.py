@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
 from vecsim.errors import InputError
 from vecsim.trace.query import Filter, first_attempts
@@ -14,6 +14,7 @@ from vecsim_analysis.perfetto import Event, trace_events
 if TYPE_CHECKING:
     from vecsim.trace.results import Results
 
+REPORT = "report.html"
 MOST_TIMELINE_TASKS = 100_000
 _OURS = b'<meta name="generator" content="vecsim">'
 
@@ -45,8 +46,18 @@ def new_file(path: Path) -> Iterator[TextIO]:
             raise
 
 
-def save_page(page: str, path: Path) -> None:
+def save_report(
+    results: Results, path: Path | None, at: Mapping[str, Any] | None, run: int | None, from_s: float
+) -> Path:
     """It may replace an earlier report, and nothing else."""
+    from vecsim.trace.folder import note_derived
+    from vecsim.trace.material import gather
+    from vecsim_analysis.report.page import render
+
+    own = results.path and results.path / REPORT
+    if (path := path or own) is None:
+        raise InputError('these results have no folder. Name a file, as in report("report.html").')
+    page = render(gather(results, at, run, from_s))
     if path.is_file():
         with path.open("rb") as earlier:
             ours = _OURS in earlier.read(1000)
@@ -54,3 +65,6 @@ def save_page(page: str, path: Path) -> None:
             path.unlink()
     with new_file(path) as stream:
         stream.write(page)
+    if path == own:
+        note_derived(path)
+    return path

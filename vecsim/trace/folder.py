@@ -9,10 +9,14 @@ from itertools import count
 from os import PathLike
 from pathlib import Path
 from tempfile import mkdtemp
+from typing import Any
+
+import pyarrow.parquet as pq
 
 from vecsim.errors import InputError
 from vecsim.trace.manifest import MANIFEST, Manifest, RunKey, conflict, joined, read_manifest, run_keys
 from vecsim.trace.results import Results
+from vecsim.trace.roads import ROADS
 from vecsim.trace.traces import DIGEST, TABLES, OnDisk
 
 _LOCK, _WORK, _DERIVED = ".vecsim-lock", ".vecsim-work", ".vecsim-derived"
@@ -35,6 +39,12 @@ def open_results(path: str | PathLike[str]) -> Results:
     return Results(manifest, traces, folder)
 
 
+def note_derived(file: Path) -> None:
+    """Has a file in a results folder removed when another run joins, which would make it stale."""
+    with file.with_name(_DERIVED).open("a", encoding="utf-8") as names:
+        names.write(f"\n{file.name}")
+
+
 class Folder:
     """One that this process has claimed."""
 
@@ -49,6 +59,11 @@ class Folder:
         )  # a new name, in case a killed study's workers linger
         self._drop_unfinished()
         self._replace(MANIFEST, json.dumps(manifest, indent=2) + "\n")
+
+    def keep_roads(self, roads: Any) -> None:
+        if len(roads):
+            pq.write_table(roads, self.work / ROADS, compression="zstd")
+            (self.work / ROADS).replace(self._root / ROADS)
 
     def scratch(self, key: RunKey) -> Path:
         return self.work / self._places[key].stem

@@ -30,8 +30,8 @@ def gather(results: Results, at: Mapping[str, Any] | None, run: int | None, from
     """With the detail of the first point that matches `at`, and a replay of `run` there."""
     first = results.select(runs=None if run is None else [run], at=at).keys[0]
     point = results.manifest["points"][first.point]
-    if not 0 <= from_s < point["span"]["end_s"]:
-        raise InputError(f"a replay cannot start at {from_s:g} s. Tasks are made from 0 until {point['span']['end_s']:g} s.")
+    if not 0 <= from_s < (end_s := point["span"]["end_s"]):
+        raise InputError(f"a replay cannot start at {from_s:g} s. Tasks are made from 0 until {end_s:g} s.")
     here = results.select(at=point["labels"])
     replayed = list(here.select(runs=[first.run]).each_run())
     most = min(_MOST_REPLAYED_EACH, _MOST_REPLAYED // len(replayed))
@@ -47,7 +47,9 @@ def gather(results: Results, at: Mapping[str, Any] | None, run: int | None, from
         over_time=here.over_time(),
         log=list(logged(early.log_chunks)),
         log_runs=len(numbers),
-        samples={name: _sample(early.select([name])) for name in dict.fromkeys(key.policy for key in early.keys)},
+        samples={
+            name: _sample(early.select([name])) for name in dict.fromkeys(key.policy for key in early.keys)
+        },
         run=first.run,
         episodes={each.keys[0].policy: _episode(each, from_s, most) for each in replayed},
         roads=roads[roads["point"] == roads["point"].where(roads["point"] <= first.point).max()],
@@ -68,7 +70,9 @@ def _sample(results: Results) -> Sample:
             counts.append(tasks.group_by(_OUTCOME, use_threads=False).aggregate([([], "count_all")]))
             delivered = tasks["latency_s"].filter(pc.not_equal(tasks["status"], "failed")).to_numpy()
             latencies.append(delivered[rng.random(len(delivered)) < share])
-    return Sample(len(runs), _outcomes(pa.concat_tables(counts).to_pandas()), np.concatenate(latencies), share < 1)
+    return Sample(
+        len(runs), _outcomes(pa.concat_tables(counts).to_pandas()), np.concatenate(latencies), share < 1
+    )
 
 
 def _outcomes(counts: pd.DataFrame) -> pd.DataFrame:

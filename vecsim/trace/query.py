@@ -22,7 +22,17 @@ if TYPE_CHECKING:
     from vecsim.trace.results import Results
 
 _PIECE = 8192  # tasks, few enough that the first events appear at once
-_SLOWEST = ["task", "vehicle", "server", "status", "reason", "warmup", "created_s", "latency_s", *LATENCY_PARTS]
+_SLOWEST = [
+    "task",
+    "vehicle",
+    "server",
+    "status",
+    "reason",
+    "warmup",
+    "created_s",
+    "latency_s",
+    *LATENCY_PARTS,
+]
 
 Names = str | Collection[str]
 
@@ -48,7 +58,9 @@ class Filter:
         if any(not 0 <= task < 2**63 for task in self.tasks):
             raise InputError("there is no such task. Tasks count from 0.")
         if not self.from_s < self.until_s:
-            raise InputError(f"no time is from {self.from_s:g} s until {self.until_s:g} s. Give an earlier start.")
+            raise InputError(
+                f"no time is from {self.from_s:g} s until {self.until_s:g} s. Give an earlier start."
+            )
 
     def check_nodes(self, results: Results) -> None:
         names: dict[str, None] = {}
@@ -60,12 +72,14 @@ class Filter:
             check_known("node", node, list(names))
 
     def of_tasks(self, run: Results) -> Any:
-        """The tasks that were under way in the time, and that have one of the nodes at either end of a part."""
+        """The tasks that were under way in the time, with one of the nodes at either end of a part."""
         tests = [pc.field("created_s") < self.until_s, pc.field("ended_s") >= self.from_s]
         tests += [pc.field(name).isin(values) for name, values in self._of_task() if values]
         if self.nodes:
             ends = reduce(or_, (pc.field(end).isin(self.nodes) for end in ("vehicle", "server")))
-            tests.append(ends | pc.field("task").isin(run.arrow("parts", ["task"], ends)["task"].combine_chunks()))
+            tests.append(
+                ends | pc.field("task").isin(run.arrow("parts", ["task"], ends)["task"].combine_chunks())
+            )
         if self.events and set(self.events) <= {*STATUSES, "lost"}:  # the only events that are rare
             wanted = pc.field("status").isin(self.events)
             if "lost" in self.events:
@@ -124,7 +138,9 @@ def _events_of(run: Results, wanted: Filter) -> Iterator[pd.DataFrame]:
         for start in range(0, len(window), _PIECE):
             tasks = window.slice(start, _PIECE).to_pandas()
             found = wanted.of_events(derive_events(tasks, _parts_of(run, tasks), presence[:0]))
-            pending = pd.concat([pending, found]).sort_values(["time_s", "task"], na_position="first", kind="stable")
+            pending = pd.concat([pending, found]).sort_values(
+                ["time_s", "task"], na_position="first", kind="stable"
+            )
             # Later tasks have no event before this one was made.
             settled = pending["time_s"] < tasks["created_s"].iloc[-1]
             yield pending[settled]

@@ -1,4 +1,4 @@
-"""The files that are derived from a folder's runs: tables for people, and figures."""
+"""The files that are derived from a folder's runs: tables for people, figures and the report."""
 
 from vecsim.trace.folder import Folder
 from vecsim.trace.results import Results
@@ -21,4 +21,5 @@ def write_report(folder: Folder, baseline: str, figures: bool) -> None:
         (drafts / "figures").mkdir()
         for name, figure in results.figures().items():
             save_figure(figure, drafts / "figures" / name)
+        results.report(drafts / "report.html")
         folder.publish(drafts)

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cached_property
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from vecsim.errors import InputError, suggest
+from vecsim.errors import InputError, check_known
 from vecsim.trace.manifest import Manifest, RunKey, run_keys
+from vecsim.trace.roads import ROADS, road_table
 from vecsim.trace.traces import TABLES, Trace
 
 if TYPE_CHECKING:
@@ -28,17 +30,25 @@ class Results:
         traces: Mapping[RunKey, Trace],
         path: Path | None = None,
         baseline: str | None = None,
+        roads: Any = None,
     ) -> None:
-        self.manifest, self.path = manifest, path
+        self.manifest, self.path, self._roads = manifest, path, roads
         self.baseline: str = baseline or manifest["policies"][0]["name"]
         self.swept: list[str] = [column for axis in manifest["sweep"] for column in axis]
         keys = run_keys(manifest)
         self.missing = [key for key in keys if key not in traces]  # runs that failed or are yet to come
         self._traces = {key: traces[key] for key in keys if key in traces}
+        self.keys = list(self._traces)  # the point, policy and number of each run
 
     def __repr__(self) -> str:
         policies = ", ".join(dict.fromkeys(key.policy for key in self._traces))
         return f"<Results of {self.manifest['name']}: {len(self._traces)} runs in all, of {policies}>"
+
+    def _repr_html_(self) -> str:
+        from vecsim_analysis.tables import readable_summary
+
+        table = readable_summary(self.summary(), self.swept)
+        return table.to_html(index=False, max_rows=60, classes="tex2jax_ignore mathjax_ignore")
 
     @cached_property
     def tasks(self) -> pd.DataFrame:
@@ -70,6 +80,47 @@ class Results:
 
         return self._by_point(lambda one: derive_events(*map(one.read, ("tasks", "parts", "presence"))))
 
+    @cached_property
+    def roads(self) -> pd.DataFrame:
+        stored = self.path and (self.path / ROADS).exists() and pq.read_table(self.path / ROADS)
+        frame: pd.DataFrame = (stored or self._roads or road_table()).to_pandas()
+        return frame
+
+    def find_events(self, **filters: Any) -> pd.DataFrame:
+        """The rows of `events` that match `from_s`, `until_s`, `node`, `task`, `event` and `status`."""
+        import pandas as pd
+
+        from vecsim.trace.query import Filter, find_events
+
+        return pd.concat(find_events(self, Filter(**filters)), ignore_index=True)
+
+    def slowest(self, count: int = 10, **filters: Any) -> pd.DataFrame:
+        """The tasks that took longest, of those that match the filters of `find_events`."""
+        from vecsim.trace.query import Filter, slowest
+
+        return slowest(self, count, Filter(**filters))
+
+    def timeline(self, path: str | PathLike[str], **filters: Any) -> None:
+        """Writes the only run to a new file in the Trace Event format, which Perfetto opens."""
+        from vecsim.trace.exports import new_file, timeline
+        from vecsim.trace.query import Filter
+        from vecsim_analysis.perfetto import write_events
+
+        with new_file(Path(path)) as stream:
+            write_events(timeline(self.only_run(), Filter(**filters)), stream)
+
+    def report(
+        self,
+        path: str | PathLike[str] | None = None,
+        at: Mapping[str, Any] | None = None,
+        run: int | None = None,
+        from_s: float = 0.0,
+    ) -> Path:
+        """Writes the report, by default in the results folder. The rest chooses what it replays."""
+        from vecsim.trace.exports import save_report
+
+        return save_report(self, None if path is None else Path(path), at, run, from_s)
+
     def select(
         self,
         policies: Collection[str] | None = None,
@@ -79,10 +130,10 @@ class Results:
         """Only these policies and runs, at the points where the swept keys have these values."""
         policies = [policies] if isinstance(policies, str) else policies
         for name in policies or ():
-            _check_known("policy", name, [each["name"] for each in self.manifest["policies"]])
+            check_known("policy", name, [each["name"] for each in self.manifest["policies"]])
         for column, value in (at or {}).items():
-            _check_known("swept key", column, self.swept)
-            _check_known(column, value, [point["labels"][column] for point in self.manifest["points"]])
+            check_known("swept key", column, self.swept)
+            check_known(column, value, [point["labels"][column] for point in self.manifest["points"]])
         return self._only(
             lambda key: (
                 (policies is None or key.policy in policies)
@@ -91,6 +142,26 @@ class Results:
             )
         )
 
+    def each_run(self) -> Iterator[Results]:
+        return (self._of({key: trace}, []) for key, trace in self._traces.items())
+
+    def only_run(self) -> Results:
+        if len(self.keys) > 1:
+            one = f"select([{self.keys[0].policy!r}], [{self.keys[0].run}]{', at={...}' * bool(self.swept)})"
+            raise InputError(f"these results hold {len(self.keys):,} runs. Choose one, as with {one}.")
+        return self
+
+    def count(self, table: str) -> int:
+        """How many rows a table has."""
+        return sum(trace.digest["rows"][table] for trace in self._traces.values())
+
+    def labelled(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """A table that was derived from one point, with the swept keys put in."""
+        frame = frame.copy(deep=False)
+        for position, item in enumerate(self._labels(self.keys[0]).items(), start=2):
+            frame.insert(position, *item)
+        return frame
+
     def read(self, table: str, columns: Sequence[str] | None = None, where: Any = None) -> pd.DataFrame:
         """Part of a table. `where` is a list such as [("task", "==", 7)], or a pyarrow expression."""
         frame: pd.DataFrame = self.arrow(table, columns, where).to_pandas()
@@ -98,7 +169,7 @@ class Results:
 
     def arrow(self, table: str, columns: Sequence[str] | None = None, where: Any = None) -> Any:
         """The same as a pyarrow.Table."""
-        _check_known("table", table, TABLES)
+        check_known("table", table, TABLES)
         chosen = None if columns is None else list(columns)
         rows = None if where is None else pq.filters_to_expression(where)
         joined = pa.concat_tables(trace.read(table, chosen, rows) for trace in self._traces.values())
@@ -125,7 +196,7 @@ class Results:
         from vecsim_analysis.statistics import paired_differences
 
         baseline = baseline or self.baseline
-        _check_known("policy", baseline, [each["name"] for each in self.manifest["policies"]])
+        check_known("policy", baseline, [each["name"] for each in self.manifest["policies"]])
         return paired_differences(self._per_run, baseline, self.swept)
 
     def over_time(self) -> pd.DataFrame:
@@ -144,7 +215,7 @@ class Results:
         if len({key.point for key in self._traces}) > 1:
             return sweep_figures(self.summary(), self.manifest["sweep"], styles)
         changes = {time for trace in self._traces.values() for time in trace.digest["changes_s"]}
-        return study_figures(self.summary(), self.over_time(), sorted(changes), self._log_chunks, styles)
+        return study_figures(self.summary(), self.over_time(), sorted(changes), self.log_chunks, styles)
 
     @cached_property
     def _per_run(self) -> pd.DataFrame:
@@ -156,7 +227,7 @@ class Results:
             for key, trace in self._traces.items()
         )
 
-    def _log_chunks(self) -> Iterator[pd.DataFrame]:
+    def log_chunks(self) -> Iterator[pd.DataFrame]:
         for trace in self._traces.values():
             if trace.digest["rows"]["log"]:
                 yield from trace.chunks("log")
@@ -171,8 +242,13 @@ class Results:
         traces = {key: trace for key, trace in self._traces.items() if wanted(key)}
         if not traces:
             raise InputError("no finished run matches this choice. Runs count from 0.")
-        chosen = Results(self.manifest, traces, self.path, self.baseline)
-        chosen.missing = list(filter(wanted, self.missing))
+        return self._of(traces, list(filter(wanted, self.missing)))
+
+    def _of(self, traces: dict[RunKey, Trace], missing: list[RunKey]) -> Results:
+        """Some of the runs, made without going through the whole study's again."""
+        chosen = object.__new__(Results)
+        shared = {name: vars(self)[name] for name in ("manifest", "path", "baseline", "swept", "_roads")}
+        vars(chosen).update(shared, missing=missing, keys=list(traces), _traces=traces)
         return chosen
 
     def _by_point(self, derive: Callable[[Results], pd.DataFrame]) -> pd.DataFrame:
@@ -181,14 +257,6 @@ class Results:
 
         frames = []
         for point in dict.fromkeys(key.point for key in self._traces):
-            frames.append(derive(self._only(lambda key: key.point == point)))  # noqa: B023, called at once
-            for position, item in enumerate(self.manifest["points"][point]["labels"].items(), start=2):
-                frames[-1].insert(position, *item)
+            one = self._only(lambda key: key.point == point)  # noqa: B023, called at once
+            frames.append(one.labelled(derive(one)))
         return pd.concat(frames, ignore_index=True)
-
-
-def _check_known(what: str, given: Any, known: Sequence[Any]) -> None:
-    if given not in known:
-        raise InputError(
-            f"there is no {what} {given!r}. {suggest(str(given), dict.fromkeys(map(str, known)))}"
-        )

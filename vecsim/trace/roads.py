@@ -20,6 +20,8 @@ def road_table(networks: Iterable["Roads | None"] = ()) -> Any:
         if roads is not None and roads is not before:
             shapes = roads.shapes()
             streets = np.repeat(np.arange(len(shapes)), list(map(len, shapes)))
-            tables.append(pa.table([np.full(len(streets), point), streets, *np.concatenate(shapes).T], schema=_SCHEMA))
+            tables.append(
+                pa.table([np.full(len(streets), point), streets, *np.concatenate(shapes).T], schema=_SCHEMA)
+            )
         before = roads
     return pa.concat_tables(tables)

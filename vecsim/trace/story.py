@@ -61,19 +61,29 @@ class Story:
             best = f" The least true cost was at {choice.best}." if choice.best else ""
             yield from ("", f"At {choice.time_s:.6f} s{again}: {choice.chosen}.{best}")
             yield from [_telling(choice.candidates)] if len(choice.candidates) else []
-        for title, table in {"Stages": self.stages, "Lost": self.losses, "Comings and goings": self.changes}.items():
+        for title, table in {
+            "Stages": self.stages,
+            "Lost": self.losses,
+            "Comings and goings": self.changes,
+        }.items():
             yield from ("", title, table) if len(table) else ()
         yield from ("", *self.notes) if self.notes else ()
 
     def _outline(self) -> Iterator[str]:
         row = self.row
         at = f", {self.point}" if self.point else ""
-        yield f"Task {row['task']} of {row['vehicle']} ({policy_label(row['policy'], row['oracle'])}, run {row['run']}{at})"
+        policy, warmup = (
+            policy_label(row["policy"], row["oracle"]),
+            " in the warm-up" if row["warmup"] else "",
+        )
+        yield f"Task {row['task']} of {row['vehicle']} ({policy}, run {row['run']}{at})"
         sizes = _amounts(row, ["input_bits", "output_bits", "cycles", "deadline_s", "budget"])
-        yield f"Made at {row['created_s']:.6f} s{' in the warm-up' if row['warmup'] else ''}: {row['task_class']}, {sizes}"
+        yield f"Made at {row['created_s']:.6f} s{warmup}: {row['task_class']}, {sizes}"
         ending = f"({row['reason']})" if row["status"] == "failed" else f"at {row['server']}"
         parts = _amounts(row, LATENCY_PARTS)
-        yield f"{row['status'].capitalize()} {ending} after {row['latency_s']:.6g} s" + (parts and f": {parts}")
+        yield f"{row['status'].capitalize()} {ending} after {row['latency_s']:.6g} s" + (
+            parts and f": {parts}"
+        )
         spent = _amounts(row, ["energy_j", "payment"])
         yield f"Cost {row['cost']:.6g}" + (spent and f", with {spent}")
         if pd.notna(row["regret"]):
@@ -101,7 +111,9 @@ def recorded_story(run: Results, task: int) -> Story:
 
 def _changes(run: Results, row: pd.Series[Any], involved: set[str]) -> pd.DataFrame:
     """The last of any server before the task was made, and the first of its own nodes after that."""
-    presence = run.read("presence", ["time_s", "event", "node"], [("time_s", ">", 0), ("time_s", "<=", row["ended_s"])])
+    presence = run.read(
+        "presence", ["time_s", "event", "node"], [("time_s", ">", 0), ("time_s", "<=", row["ended_s"])]
+    )
     servers = run.read("nodes", ["node"], [("serves", "==", True)])["node"]
     before, own = presence["time_s"] <= row["created_s"], presence["node"].isin(involved)
     earlier = presence[before & (own | presence["node"].isin(servers))]

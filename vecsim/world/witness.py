@@ -44,8 +44,12 @@ class Witness:
 
     def watch(self, world: World, vehicle: str, until_s: float) -> None:
         """Steps the world until the task has ended, or should have."""
-        for agent in {source.agent for node in world.nodes if node.name == vehicle for source in node.sources}:
-            vars(agent).update(offer=partial(self._offer, agent.offer), place=partial(self._place, agent.place))
+        for agent in {
+            source.agent for node in world.nodes if node.name == vehicle for source in node.sources
+        }:
+            vars(agent).update(
+                offer=partial(self._offer, agent.offer), place=partial(self._place, agent.place)
+            )
         while self.ending is None and world.clock.now <= until_s and not world.over:
             world.clock.step()
 
@@ -70,7 +74,9 @@ class Witness:
             self.sightings.append(Sighting(job, now, list(map(_known, views)), truth))
         return views
 
-    def _place(self, place: Callable[..., None], job: Job, views: list[View], decision: object, now: float) -> None:
+    def _place(
+        self, place: Callable[..., None], job: Job, views: list[View], decision: object, now: float
+    ) -> None:
         for sighting in (each for each in self.sightings if each.job is job):
             sighting.declined = isinstance(decision, Decline)
             with suppress(PolicyError):  # a refusal has no parts, and `place` reports a bad decision

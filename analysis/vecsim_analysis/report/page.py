@@ -28,7 +28,10 @@ def render(material: Material) -> str:
     ranked = summary.assign(point=point).sort_values(["point", "cost"], kind="stable")
     has_tasks = material.summary_at_point["tasks"].any()
     environment = Environment(
-        loader=PackageLoader(__package__, "assets"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+        loader=PackageLoader(__package__, "assets"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     assets = files(__package__) / "assets"

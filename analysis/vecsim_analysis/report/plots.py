@@ -52,7 +52,11 @@ def line(style: Mapping[str, Any], x: list[Any], y: Iterable[float], **more: Any
         "x": x,
         "y": numbers(y),
         "mode": "lines+markers",
-        "line": {"color": to_hex(style["color"]), "width": 2, "dash": "dash" if style["linestyle"] == "--" else "solid"},
+        "line": {
+            "color": to_hex(style["color"]),
+            "width": 2,
+            "dash": "dash" if style["linestyle"] == "--" else "solid",
+        },
         "marker": {"symbol": _SYMBOLS[style["marker"]], "size": 6, "maxdisplayed": 6 * (len(x) > 12)},
         **more,
     }
@@ -72,7 +76,12 @@ def curves(title: str, values: "pd.Series[float]", styles: Styles, x: str, y: st
         lines.append(line(styles[policy], places, mean))
         bands.append(
             line(styles[policy], places + places[::-1], [*(mean + half), *(mean - half)[::-1]])
-            | {"mode": "none", "fill": "toself", "fillcolor": to_hex(styles[policy]["color"]), "opacity": 0.13}
+            | {
+                "mode": "none",
+                "fill": "toself",
+                "fillcolor": to_hex(styles[policy]["color"]),
+                "opacity": 0.13,
+            }
             | {"showlegend": False, "hoverinfo": "skip"}
         )
     # A band from two or three runs can be so wide that it would flatten every curve.

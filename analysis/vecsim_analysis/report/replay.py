@@ -1,4 +1,4 @@
-"""The data behind the map and the timeline. Columns travel as base64, which the page reads as typed arrays."""
+"""The data behind the map and the timeline, as base64 that the page reads as typed arrays."""
 
 from base64 import b64encode
 from math import ceil
@@ -65,7 +65,7 @@ def _episode(episode: Episode, names: "pd.Index[str]", sharing: int) -> dict[str
     notes = [note] if note else []
     if episode.until_s is not None:
         notes.append(
-            f"Thinned to the {episode.attempts['task'].nunique():,} tasks from {start_s:g} s to {end_s:.6g} s."
+            f"Thinned to the {episode.attempts['task'].nunique():,} tasks from {start_s:g} s to {end_s:g} s."
             " `vecsim report DIR --from SECONDS` shows another stretch."
         )
     changes = episode.presence[episode.presence["event"].isin([*_ABSENT, "enter", "up"])]
@@ -111,7 +111,9 @@ def _attempts(attempts: pd.DataFrame, names: "pd.Index[str]") -> dict[str, Any]:
     }
 
 
-def _samples(state: pd.DataFrame, start_s: float, end_s: float, most: int, what: str) -> tuple[pd.DataFrame, str]:
+def _samples(
+    state: pd.DataFrame, start_s: float, end_s: float, most: int, what: str
+) -> tuple[pd.DataFrame, str]:
     """Those in the stretch and next to it, at as many of the sampling times as fit."""
     times = np.unique(state["time_s"])
     times = times[max(0, int(np.searchsorted(times, start_s)) - 1) : np.searchsorted(times, end_s) + 1]

@@ -63,12 +63,19 @@ def _sweep(material: Material, styles: Styles) -> Section:
     kind = "category" if not scale else "log" if scale.logarithmic else "linear"
     x_axis = axis(f"{x} ({scale.unit})" if scale and scale.unit else x, type=kind)
     panels = list(summary.groupby(others, sort=False)) if others else [((), summary)]
-    wanted = [(metric, *panel) for metric in METRIC_LABELS if summary[metric].fillna(0).any() for panel in panels]
+    wanted = [
+        (metric, *panel) for metric in METRIC_LABELS if summary[metric].fillna(0).any() for panel in panels
+    ]
     charts = []
     for metric, setting, rows in wanted[:_MOST_CHARTS]:
         rows = rows.assign(place=rows[x].map(places))
         lines = [
-            line(styles[str(policy)], own["place"].tolist(), own[metric], error_y=error_bars(own[f"{metric}_ci95"]))
+            line(
+                styles[str(policy)],
+                own["place"].tolist(),
+                own[metric],
+                error_y=error_bars(own[f"{metric}_ci95"]),
+            )
             for policy, own in (rows.sort_values("place") if scale else rows).groupby("policy", sort=False)
         ]
         at = f" at {point_label(dict(zip(others, setting, strict=True)))}" if others else ""
@@ -82,7 +89,8 @@ def _latency(material: Material, styles: Styles) -> Section:
     if not samples:
         return Section("Latency", [], "")
     spread = {
-        policy: np.quantile(each.latency_s, _QUANTILES, method="inverted_cdf") for policy, each in samples.items()
+        policy: np.quantile(each.latency_s, _QUANTILES, method="inverted_cdf")
+        for policy, each in samples.items()
     }
     low, high = np.min([*spread.values()]), np.max([*spread.values()])
     lines = [line(styles[policy], numbers(values), _QUANTILES) for policy, values in spread.items()]
@@ -95,7 +103,10 @@ def _latency(material: Material, styles: Styles) -> Section:
     if any(each.thinned for each in samples.values()):
         count = min(len(each.latency_s) for each in samples.values() if each.thinned)
         notes.append(f"The distribution is thinned to a random {count:,} tasks.")
-    charts = [Chart("Distribution", lines, layout), stacks("Where the time goes", parts, styles, axis("Mean (s)"))]
+    charts = [
+        Chart("Distribution", lines, layout),
+        stacks("Where the time goes", parts, styles, axis("Mean (s)")),
+    ]
     return Section("Latency", charts, " ".join(notes))
 
 
@@ -108,7 +119,9 @@ def _over_time(material: Material, styles: Styles) -> Section:
         ("optimal_share", middles, "Optimal choices", {**_PERCENT, "range": [0, 1.03]}),
     ]
     charts = [
-        curves(title, bins.assign(x=x).set_index([*RUN, "x"])[name].dropna(), styles, "Time (s)", "", **y_axis)
+        curves(
+            title, bins.assign(x=x).set_index([*RUN, "x"])[name].dropna(), styles, "Time (s)", "", **y_axis
+        )
         for name, x, title, y_axis in wanted
         if bins.loc[bins["tasks"] > 0, "start_s"].nunique() > 1 and bins[name].notna().any()
     ]
@@ -132,7 +145,9 @@ def _places(material: Material, styles: Styles) -> Section:
     charts = [stacks("By kind", kinds, styles, x_axis)] if kinds.size else []
     if kinds.shape[1] < servers.shape[1]:
         if (rest := servers.iloc[:, _MOST_PLACES - 1 :]).shape[1] > 1:
-            servers = servers.drop(columns=rest.columns).assign(**{f"{rest.shape[1]:,} others": rest.sum(axis=1)})
+            servers = servers.drop(columns=rest.columns).assign(
+                **{f"{rest.shape[1]:,} others": rest.sum(axis=1)}
+            )
         charts.append(stacks("By server", servers, styles, x_axis))
     note = "A task with several parts counts where its last one ended, and a failed one nowhere."
     return Section("Where tasks went", charts, f"{note} {_sampled_runs(material)}")
@@ -156,7 +171,7 @@ def _queues(material: Material, styles: Styles) -> Section:
         busy[policy] = servers["busy_s"] / servers["present_s"]
         lengths = episode.node_state.groupby("time_s")["queue_length"].sum()
         lengths = lengths.iloc[:: (stride := len(lengths) // _MOST_POINTS + 1)]
-        if len(lengths) and episode.attempts["created_s"].nunique() > 1:
+        if len(lengths) and episode.attempts["ready_s"].nunique() > 1:
             lines.append(line(styles[policy], numbers(lengths.index), lengths))
     shares = pd.DataFrame(busy)
     shown = shares.loc[shares.mean(axis=1).nlargest(_MOST_SERVERS).index]
@@ -177,7 +192,12 @@ def _queues(material: Material, styles: Styles) -> Section:
 
 def _learning(material: Material, styles: Styles) -> Section:
     shown = material.log[:_MOST_CHARTS]
-    charts = [curves(name, values, styles, LOG_AXES[x], "") for name, x, values in shown if values.notna().any()]
-    notes = ["What the policies logged. A long series is averaged in bins.", _first_runs(material, material.log_runs)]
+    charts = [
+        curves(name, values, styles, LOG_AXES[x], "") for name, x, values in shown if values.notna().any()
+    ]
+    notes = [
+        "What the policies logged. A long series is averaged in bins.",
+        _first_runs(material, material.log_runs),
+    ]
     notes += [f"Thinned to {len(shown)} of {len(material.log):,} series."] * (len(shown) < len(material.log))
     return Section("Learning curves", charts, " ".join(notes))
