@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,9 +20,9 @@ if TYPE_CHECKING:
 
 _MOST_RUNS = 10  # of each policy
 _MOST_TASKS = 200_000  # of each policy, for its latency distribution
-_MOST_REPLAYED = 70_000  # tasks of all policies together
+_MOST_REPLAYED = 64_000  # tasks of all policies together
 _MOST_REPLAYED_EACH = 30_000
-_OUTCOME = ["server", "server_kind", "local", "status", "reason"]
+_OUTCOME = ["vehicle", "server", "server_kind", "status", "reason"]
 _STATE = ["time_s", "node", "x_m", "y_m", "queue_length", "busy_share"]
 
 
@@ -64,26 +64,42 @@ def _sample(results: Results) -> Sample:
     share, rng = _MOST_TASKS / max(_MOST_TASKS, sizes[0]), np.random.default_rng(0)
     counts, latencies = [], []
     for run in runs:
-        for tasks in task_windows(run, ["vehicle", "latency_s", "warmup", *_OUTCOME[:2], *_OUTCOME[3:]]):
+        for tasks in task_windows(run, ["task", "latency_s", "warmup", *_OUTCOME]):
             tasks = tasks.filter(pc.invert(tasks["warmup"]))
-            tasks = tasks.append_column("local", pc.equal(tasks["server"], tasks["vehicle"]))
-            counts.append(tasks.group_by(_OUTCOME, use_threads=False).aggregate([([], "count_all")]))
+            counts += map(_tally, _pieces(run, tasks))
             delivered = tasks["latency_s"].filter(pc.not_equal(tasks["status"], "failed")).to_numpy()
             latencies.append(delivered[rng.random(len(delivered)) < share])
-    return Sample(
-        len(runs), _outcomes(pa.concat_tables(counts).to_pandas()), np.concatenate(latencies), share < 1
-    )
+    outcomes = _outcomes(pa.concat_tables(counts).to_pandas())
+    return Sample(len(runs), outcomes, np.concatenate(latencies), share < 1)
+
+
+def _pieces(run: Results, tasks: Any) -> Iterator[Any]:
+    """Rows that each stand for a `share` of a task. A delivered one is divided among its finished parts."""
+    if run.count("parts"):
+        delivered = tasks["task"].filter(pc.not_equal(tasks["status"], "failed")).combine_chunks()
+        done = pc.field("task").isin(delivered) & (pc.field("status") == "done")
+        parts = run.arrow("parts", ["task", "share", *_OUTCOME], done)
+        _, task = np.unique(parts["task"], return_inverse=True)
+        shares = parts["share"].to_numpy()
+        yield parts.drop_columns("share").append_column("share", [shares / np.bincount(task, shares)[task]])
+        tasks = tasks.filter(pc.invert(pc.is_in(tasks["task"], parts["task"].combine_chunks())))
+    yield tasks.append_column("share", [np.ones(len(tasks))])
+
+
+def _tally(rows: Any) -> Any:
+    rows = rows.append_column("local", pc.equal(rows["server"], rows["vehicle"]))
+    return rows.group_by(["local", *_OUTCOME[1:]], use_threads=False).aggregate([("share", "sum")])
 
 
 def _outcomes(counts: pd.DataFrame) -> pd.DataFrame:
     local, ran = counts["local"].eq(True), counts["status"] != "failed"
     names = {"place": counts["server"], "kind": counts["server_kind"]}
     places = {name: column.mask(local, "own vehicle").where(ran) for name, column in names.items()}
-    return pd.DataFrame({**places, "reason": counts["reason"], "tasks": counts["count_all"]})
+    return pd.DataFrame({**places, "reason": counts["reason"], "tasks": counts["share_sum"]})
 
 
 def _episode(run: Results, from_s: float, most: int) -> Episode:
     attempts, until_s = first_attempts(run, Filter(from_s=from_s), most)
-    if len(attempts) > 2 * most:  # its tasks have many parts each
+    if len(attempts) > 1.25 * most:  # many tasks have several parts
         attempts, until_s = first_attempts(run, Filter(from_s=from_s), most * most // len(attempts) + 1)
     return Episode(attempts, run.nodes, run.read("node_state", _STATE), run.presence, from_s, until_s)

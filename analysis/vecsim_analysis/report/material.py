@@ -11,7 +11,7 @@ class Sample:
     """The tasks of some runs of one policy."""
 
     runs: int
-    outcomes: pd.DataFrame  # how many `tasks` had each `place`, `status` and `reason`
+    outcomes: pd.DataFrame  # how many `tasks` had each `place`, `kind` of place and `reason` to fail
     latency_s: Any  # of the tasks that did not fail, or of a random share of them
     thinned: bool
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from html import escape
+from math import ceil, floor, log10
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -45,6 +46,15 @@ def axis(title: str, **settings: Any) -> dict[str, Any]:
     return {"title": {"text": text(title), "standoff": 8}, **settings}
 
 
+def log_scale(low: float, high: float) -> dict[str, Any]:
+    """With whole labels, as Plotly's own would write 0.2 as a small 2."""
+    steps = (1, 2, 5) if high < 1000 * low else (1,)
+    ticks = [
+        step * 10.0**power for power in range(floor(log10(low)), ceil(log10(high)) + 1) for step in steps
+    ]
+    return {"type": "log", "tickvals": ticks, "ticktext": [f"{tick:g}" for tick in ticks]}
+
+
 def line(style: Mapping[str, Any], x: list[Any], y: Iterable[float], **more: Any) -> Trace:
     return {
         "name": text(style["label"]),
@@ -63,7 +73,8 @@ def line(style: Mapping[str, Any], x: list[Any], y: Iterable[float], **more: Any
 
 
 def error_bars(half_widths: Iterable[float]) -> dict[str, Any]:
-    return {"array": numbers(half_widths), "thickness": 1, "width": 3}
+    known = numbers(half_widths)
+    return {"array": known, "visible": any(known), "thickness": 1, "width": 3}
 
 
 def curves(title: str, values: "pd.Series[float]", styles: Styles, x: str, y: str, **y_axis: Any) -> Chart:

@@ -9,7 +9,18 @@ from vecsim_analysis.figures import LOG_AXES
 from vecsim_analysis.labels import METRIC_LABELS, point_label
 from vecsim_analysis.metrics import LATENCY_PARTS, RUN
 from vecsim_analysis.report.material import Material
-from vecsim_analysis.report.plots import Chart, axis, bars, curves, error_bars, line, numbers, stacks, text
+from vecsim_analysis.report.plots import (
+    Chart,
+    axis,
+    bars,
+    curves,
+    error_bars,
+    line,
+    log_scale,
+    numbers,
+    stacks,
+    text,
+)
 from vecsim_analysis.style import Styles
 from vecsim_analysis.sweeps import quantities, varied_keys
 
@@ -43,6 +54,10 @@ def _ranked(material: Material) -> pd.DataFrame:
     return material.summary_at_point.sort_values("cost", kind="stable")
 
 
+def _spread(material: Material, marks: str) -> str:
+    return f"Means over the runs, with 95% {marks}." if material.summary["runs"].max() > 1 else "One run."
+
+
 def _first_runs(material: Material, runs: int) -> str:
     total = material.summary_at_point["runs"].max()
     return f"Thinned to the first {runs} of {total} runs." if runs < total else ""
@@ -60,8 +75,10 @@ def _sweep(material: Material, styles: Styles) -> Section:
     values = list(summary[x].unique())
     scale = quantities(values)
     places = dict(zip(values, scale.numbers if scale else map(text, values), strict=True))
-    kind = "category" if not scale else "log" if scale.logarithmic else "linear"
-    x_axis = axis(f"{x} ({scale.unit})" if scale and scale.unit else x, type=kind)
+    spacing = {"type": "linear" if scale else "category"}
+    if scale and scale.logarithmic:
+        spacing = log_scale(min(scale.numbers), max(scale.numbers))
+    x_axis = axis(f"{x} ({scale.unit})" if scale and scale.unit else x, **spacing)
     panels = list(summary.groupby(others, sort=False)) if others else [((), summary)]
     wanted = [
         (metric, *panel) for metric in METRIC_LABELS if summary[metric].fillna(0).any() for panel in panels
@@ -81,7 +98,7 @@ def _sweep(material: Material, styles: Styles) -> Section:
         at = f" at {point_label(dict(zip(others, setting, strict=True)))}" if others else ""
         charts.append(Chart(METRIC_LABELS[metric] + at, lines, {"xaxis": x_axis, "yaxis": {}}))
     thinned = f" Thinned to {len(charts)} of {len(wanted)} charts." if len(charts) < len(wanted) else ""
-    return Section("Sweep", charts, f"Means over the runs, with 95% intervals.{thinned}")
+    return Section("Sweep", charts, _spread(material, "intervals") + thinned)
 
 
 def _latency(material: Material, styles: Styles) -> Section:
@@ -94,7 +111,7 @@ def _latency(material: Material, styles: Styles) -> Section:
     }
     low, high = np.min([*spread.values()]), np.max([*spread.values()])
     lines = [line(styles[policy], numbers(values), _QUANTILES) for policy, values in spread.items()]
-    scale = {"type": "log", "dtick": "D2" if high < 1000 * low else 1} if 0 < 20 * low < high else {}
+    scale = log_scale(low, high) if 0 < 20 * low < high else {}
     layout = {"xaxis": axis("Latency (s)", **scale), "yaxis": axis("Tasks at or below", **_PERCENT)}
     parts = _ranked(material).set_index("policy")[LATENCY_PARTS].rename(columns=lambda name: name[:-2])
     notes = ["Of the tasks that did not fail."]
@@ -125,7 +142,7 @@ def _over_time(material: Material, styles: Styles) -> Section:
         for name, x, title, y_axis in wanted
         if bins.loc[bins["tasks"] > 0, "start_s"].nunique() > 1 and bins[name].notna().any()
     ]
-    return Section("Over time", charts, "By when tasks were made. Means over the runs, with 95% bands.")
+    return Section("Over time", charts, f"By when tasks were made. {_spread(material, 'bands')}")
 
 
 def _shares(material: Material, column: str) -> pd.DataFrame:
@@ -149,7 +166,7 @@ def _places(material: Material, styles: Styles) -> Section:
                 **{f"{rest.shape[1]:,} others": rest.sum(axis=1)}
             )
         charts.append(stacks("By server", servers, styles, x_axis))
-    note = "A task with several parts counts where its last one ended, and a failed one nowhere."
+    note = "A split task counts by its shares, and a failed one nowhere."
     return Section("Where tasks went", charts, f"{note} {_sampled_runs(material)}")
 
 

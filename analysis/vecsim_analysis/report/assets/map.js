@@ -106,9 +106,11 @@ class MapView extends View {
   // Draws the way of each running attempt, and returns where on it the data is.
   drawLinks(pen, episode, time) {
     const dots = [], afterglow = episode.typical / 2;
+    this.computing = new Set();
     for (const i of episode.during(time - afterglow, time)) {
       const [vehicle, via, server] = [episode.vehicle, episode.via, episode.server].map((end) => this.pixels[end[i]]);
       const stage = STAGES.findIndex((_, k) => time < episode.at(i, k + 1));
+      if (STAGES[stage] === "compute") this.computing.add(episode.server[i]);
       if (!(vehicle && via && server) || (stage < 0 && !episode.lost(i))) continue;
       const colour = this.data.colours[STAGES[stage] ?? "wasted"];
       Object.assign(pen, { strokeStyle: colour, lineWidth: 1.4, globalAlpha: 0.65 });
@@ -125,10 +127,11 @@ class MapView extends View {
     return dots;
   }
 
-  // The busy share is that of the interval before its sample, so the next sample is the one for now.
+  // A busy share is that of the interval before its sample. After the last, only the tasks can tell.
   load(node) {
     const { episode: { loads }, time } = this.player, first = loads.first[node], end = loads.first[node + 1];
-    const busy = first < end ? loads.busy[Math.min(end - 1, above(loads.time, time, first, end))] : 0;
+    const next = above(loads.time, time, first, end);
+    const busy = next < end ? loads.busy[next] : Number(this.computing.has(node));
     return { busy, queue: latest(loads, "queue", node, time) };
   }
 

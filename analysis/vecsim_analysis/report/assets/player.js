@@ -16,12 +16,12 @@ class Player {
     addEventListener("resize", () => this.seek(this.time));
 
     // It opens on a task in flight after the warm-up, at a pace that the eye can follow.
-    const [first] = this.episodes, pace = roundUp(first.typical / 2);
-    for (const factor of [0.1, 0.25, 1, 4, 20, 100]) {
+    const [first] = this.episodes, pace = roundUp(Math.min(3 * first.typical, (first.end - first.start) / 10) || 1);
+    for (const factor of [0.05, 0.2, 0.5, 1, 5, 20, 100]) {
       this.speed.add(new Option(`${brief(pace * factor)}×`, pace * factor, false, factor === 1));
     }
     const counted = above(first.decided, data.warmup - 1e-9) % first.count, opening = counted + ((first.count - counted) >> 3);
-    this.time = first.count ? (first.at(opening, 0) + first.at(opening, 1)) / 2 : first.start;
+    this.time = first.count ? first.at(opening, 0) + first.typical / 5 : first.start;
     Object.assign(this.timeline, { from: this.time - 6 * first.typical, span: 30 * first.typical });
     this.choose();
   }
