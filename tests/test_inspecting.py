@@ -68,10 +68,10 @@ def test_a_query_in_small_pieces_equals_filtering_the_whole_table(churn, monkeyp
 def test_the_three_formats_hold_the_same_events(churn):
     expected = churn.events.query("policy == 'ucb' and event == 'done'")
     options = ["--policy", "ucb", "--event", "done", "--format"]
-    csv = pd.read_csv(io.StringIO(trace(churn, *options, "csv").stdout), float_precision="round_trip")
+    csv = pd.read_csv(io.StringIO(trace(churn, *options, "csv").stdout))
     lines = [json.loads(line) for line in trace(churn, *options, "jsonl").stdout.splitlines()]
     table = [line.split() for line in trace(churn, *options, "table").stdout.splitlines()[1:]]
-    assert csv["time_s"].tolist() == [line["time_s"] for line in lines] == expected["time_s"].tolist()
+    assert exactly(csv["time_s"].tolist()) == [line["time_s"] for line in lines] == expected["time_s"].tolist()
     assert [int(row[5]) for row in table] == expected["task"].tolist()
     assert len(trace(churn, "--limit", 3).stdout.splitlines()) == 4
 

@@ -15,7 +15,7 @@ from vecsim import InputError, Part
 from vecsim.cli.commands import main
 from vecsim.trace import material
 from vecsim.trace.traces import OnDisk
-from worlds import deciding, exactly, prefer, run
+from worlds import SIMPLE, deciding, exactly, prefer, run
 
 STUDIES = {
     "volatility": {"policies": ["qeva-ucb", "optimal"], "runs": 2, "overrides": {"duration": "600 s"}},
@@ -33,7 +33,7 @@ def browser():
     if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
         pytest.skip("there is no chromium on PATH to open the report in")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
 
 
 @pytest.fixture
@@ -114,7 +114,7 @@ def test_a_study_in_the_browser(name, visit, tmp_path):
 def test_names_stay_text_in_the_page(visit, tmp_path):
     name = "=</script><img src=x onerror=alert(1)><b>\"'$a_1$ %{x}&amp;"
     changes = {
-        "nodes": {"car": {"kind": "vehicle", "cpu": "1 GHz"}, name: {"kind": "rsu", "cpu": "4 GHz"}},
+        "nodes": {"edge": {"cpu": "1 GHz"}, name: {"kind": "rsu", "cpu": "4 GHz"}},
         "policy": {name: {"use": "nearest"}},
     }
     page = visit(run([name, "optimal"], changes).report(tmp_path / "page.html"))
@@ -146,10 +146,12 @@ def test_places_and_failures_by_hand(tmp_path):
 
 
 def test_a_sweep_is_drawn_and_any_point_can_be_chosen(tmp_path):
-    results = run("optimal", sweep={"nodes.edge.cpu": ["8 GHz", "4 GHz"]}, out=tmp_path, report=False)
-    result = CliRunner().invoke(main, ["report", str(tmp_path), "--at", "nodes.edge.cpu=4 GHz"])
+    (scenario := tmp_path / "world.json").write_text(json.dumps({"scenario": SIMPLE}))
+    out, sweep = tmp_path / "out", {"nodes.edge.cpu": ["8 GHz", "4 GHz"]}
+    results = vecsim.run(scenario, policies=["optimal"], sweep=sweep, out=out, jobs=1, report=False)
+    result = CliRunner().invoke(main, ["report", str(out), "--at", "nodes.edge.cpu=4 GHz"])
     assert result.exit_code == 0, result.output
-    charts = charts_in(tmp_path / "report.html")
+    charts = charts_in(out / "report.html")
     assert (charts["Mean latency (s)"][0]["x"], charts["Mean latency (s)"][0]["y"]) == ([4, 8], [2.5, 2])
     assert set(charts["Distribution"][0]["x"]) == {2.5}
     assert results.find_events(event="done")[["nodes.edge.cpu", "time_s"]].to_numpy().tolist() == [
@@ -187,5 +189,5 @@ def test_a_run_writes_it_and_it_is_never_stale_or_in_the_way(tmp_path):
 
 
 def test_a_run_without_tasks_has_a_report(tmp_path):
-    page = run("random", {"nodes.car.present": [["5 s", "6 s"]]}).report(tmp_path / "page.html")
+    page = run("random", {"tasks.job.every": {"exponential": "1000 s"}}).report(tmp_path / "page.html")
     assert "No task was made" in page.read_text("utf-8")

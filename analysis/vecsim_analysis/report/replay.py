@@ -66,7 +66,7 @@ def _episode(episode: Episode, names: "pd.Index[str]", sharing: int) -> dict[str
     if episode.until_s is not None:
         notes.append(
             f"Thinned to the {episode.attempts['task'].nunique():,} tasks from {start_s:g} s to {end_s:g} s."
-            " `vecsim report DIR --from SECONDS` shows another stretch."
+            " For another stretch, give --from to vecsim report."
         )
     changes = episode.presence[episode.presence["event"].isin([*_ABSENT, "enter", "up"])]
     changes = changes[changes["time_s"] <= end_s]
