@@ -12,7 +12,6 @@ import time
 from playwright.sync_api import sync_playwright
 
 import vecsim
-import vecsim_analysis.figures  # a run has imported it by the time of its report
 
 QUERIES = ["", "--slowest 10", "--event failed", "--from 100 --until 101", "--task 7 --no-replay"]
 

@@ -71,7 +71,9 @@ def test_the_three_formats_hold_the_same_events(churn):
     csv = pd.read_csv(io.StringIO(trace(churn, *options, "csv").stdout))
     lines = [json.loads(line) for line in trace(churn, *options, "jsonl").stdout.splitlines()]
     table = [line.split() for line in trace(churn, *options, "table").stdout.splitlines()[1:]]
-    assert exactly(csv["time_s"].tolist()) == [line["time_s"] for line in lines] == expected["time_s"].tolist()
+    assert (
+        exactly(csv["time_s"].tolist()) == [line["time_s"] for line in lines] == expected["time_s"].tolist()
+    )
     assert [int(row[5]) for row in table] == expected["task"].tolist()
     assert len(trace(churn, "--limit", 3).stdout.splitlines()) == 4
 
@@ -253,7 +255,7 @@ def test_too_long_a_timeline_is_refused_and_leaves_no_file(churn, tmp_path, monk
 
 def test_names_stay_text_in_the_terminal_csv_and_notebook(tmp_path):
     name = '=1+1 <b>"x"</b> $a_1$ [red]\x1b[2J'
-    changes = {"nodes": {"car": {"kind": "vehicle", "cpu": "1 GHz"}, name: {"kind": "rsu", "cpu": "4 GHz"}}}
+    changes = {"nodes": {"edge": {"cpu": "1 GHz"}, name: {"kind": "rsu", "cpu": "4 GHz"}}}
     results = run("optimal", changes, out=tmp_path / "out", report=False)
     for arguments in ([], ["--task", 0], ["--slowest", 1], ["--node", name]):
         assert name.replace("\x1b", r"\x1b") in trace(results, *arguments).stdout

@@ -86,7 +86,7 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
 
 
 def as_csv(table: pd.DataFrame, header: bool = True) -> str:
-    texts = {name: table[name].map(_as_text) for name in table.select_dtypes(exclude=["number", "bool"])}
+    texts = {str(name): table[name].map(_as_text) for name in table.select_dtypes(exclude=["number", "bool"])}
     return table.assign(**texts).to_csv(index=False, header=header, lineterminator="\n")
 
 

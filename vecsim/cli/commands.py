@@ -48,7 +48,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=COMMANDS,
+    commands=[*workbench.COMMANDS, inspecting.trace, inspecting.report],
     subcommand_metavar="SCENARIO | COMMAND ...",
     context_settings={"help_option_names": ["-h", "--help"]},
 )
@@ -61,10 +61,6 @@ def main() -> None:
     vecsim my.toml --policy mine.py     run your scenario with your policy
     vecsim run --help                   show every option of a run
     """
-
-
-main.add_command(trace)
-main.add_command(report)
 
 
 def _study_options(command: Callable[..., None]) -> Callable[..., None]:

@@ -2,8 +2,8 @@
 
 import sys
 from contextlib import redirect_stdout
-from dataclasses import replace
-from math import inf, isclose
+from dataclasses import fields, replace
+from math import inf, isclose, isnan, nan
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -13,6 +13,7 @@ import pandas as pd
 from vecsim.errors import InputError, RunError
 from vecsim.policy.loading import PolicyClass
 from vecsim.policy.specs import PolicySpec, resolve
+from vecsim.policy.types import Part
 from vecsim.scenario import files
 from vecsim.scenario.inputs import load_inputs
 from vecsim.study.fingerprints import check_unchanged
@@ -53,8 +54,8 @@ def _replay(run: Results, story: Story, cls: PolicyClass | None, scratch: Path) 
     [spec], inputs = resolve(scenario, Path(), [cls] if cls else None), load_inputs(scenario)
     story.notes += check_unchanged(run.manifest, inputs, [spec])
     witness = Witness(int(row["task"]))
-    world = World(scenario, inputs, _writing_to(scratch, spec), key.run, Gauge(), witness, witness.hear)
-    witness.watch(world, row["vehicle"], row["ended_s"])
+    spec = replace(_writing_to(scratch, spec), source=witness.beside(spec.load()))
+    witness.follow(World(scenario, inputs, spec, key.run, Gauge(), witness, witness.hear), row["ended_s"])
     if witness.ending is None or not all(map(isclose, witness.ending, row[_ENDING])):
         raise RunError("the task ended differently this time. Does the policy draw only from self.rng?")
     return witness.sightings
@@ -69,32 +70,25 @@ def _writing_to(scratch: Path, spec: PolicySpec) -> PolicySpec:
 
 
 def _choice(sighting: Sighting) -> Choice:
-    rows = []
+    rows: list[dict[str, Any]] = []
+    parts = [part for part in sighting.parts if part.share]
     for known, truth in zip(sighting.known, sighting.truth, strict=True):
-        name, facts = (
-            known["name"],
-            {key: value for key, value in known.items() if key not in ("name", "local")},
-        )
-        share = sum(order["share"] for server, order in sighting.parts if server == name)
-        scores = {f"policy_{label}": each.get(name) for label, each in sighting.scores.items()}
+        name, facts = known["name"], {key: known[key] for key in known if key not in ("name", "local")}
+        share = sum(float(part.share) for part in parts if part.server.name == name)
+        scores = {f"policy_{label}": each.get(name, nan) for label, each in sighting.scores.items()}
         true = {"true_latency_s": truth.latency_s, "true_cost": truth.cost}
-        rows.append({"candidate": name, "chosen": share or float("nan"), **scores, **true, **facts})
-    best = min(rows, key=lambda row: row["true_cost"], default={"true_cost": inf})
-    chosen = " and ".join(_part(*each) for each in sighting.parts)
-    otherwise = "declined it" if sighting.declined else "not placed" if rows else "had no candidate"
+        rows.append({"candidate": name, "chosen": share or nan, **scores, **true, **facts})
+    best = min(rows, key=lambda row: (row["true_cost"], isnan(row["chosen"])))
     return Choice(
         sighting.time_s,
-        sighting.job.task.attempt,
-        f"chose {chosen}" if chosen else otherwise,
+        sighting.task.attempt,
+        f"chose {' and '.join(map(_part, parts))}" if parts else "declined it",
         best["candidate"] if best["true_cost"] < inf else None,
         pd.DataFrame(rows),
     )
 
 
-def _part(server: str, order: dict[str, Any]) -> str:
-    settings = ", ".join(
-        f"{name} {value:.6g}"
-        for name, value in order.items()
-        if value and name != "allowance" and (name, value) != ("share", 1)
-    )
-    return f"{server} ({settings})" if settings else server
+def _part(part: Part) -> str:
+    given = [each.name for each in fields(part)[1:] if getattr(part, each.name) != each.default]
+    settings = ", ".join(f"{name} {float(getattr(part, name)):.6g}" for name in given)
+    return f"{part.server.name} ({settings})" if settings else part.server.name

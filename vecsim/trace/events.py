@@ -38,8 +38,14 @@ def derive_events(tasks: pd.DataFrame, parts: pd.DataFrame, presence: pd.DataFra
     events = events.sort_values(
         ["order", "run", "time_s", "task", "attempt"], na_position="first", kind="stable"
     )
-    text = tasks["policy"].dtype
-    return events[COLUMNS].astype({"task": "Int64", "server": text, "reason": text}).reset_index(drop=True)
+    return as_events(events)
+
+
+def as_events(rows: pd.DataFrame) -> pd.DataFrame:
+    """With the columns and types of the events table."""
+    text = rows["policy"].dtype
+    types = {"task": "Int64", "server": text, "reason": text}
+    return rows.reindex(columns=COLUMNS).astype(types).reset_index(drop=True)
 
 
 def _events(rows: pd.DataFrame, event: "str | pd.Series[str]", time: str, node: str) -> pd.DataFrame:

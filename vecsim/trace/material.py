@@ -60,9 +60,10 @@ def _sample(results: Results) -> Sample:
     """Of as many whole runs as fit, and of one at least."""
     runs = list(results.each_run())
     sizes = np.cumsum([run.count("tasks") for run in runs])
-    runs = runs[: max(1, np.count_nonzero(sizes <= _MOST_TASKS))]
+    runs = runs[: max(1, int((sizes <= _MOST_TASKS).sum()))]
     share, rng = _MOST_TASKS / max(_MOST_TASKS, sizes[0]), np.random.default_rng(0)
-    counts, latencies = [], []
+    counts: list[Any] = []
+    latencies = []
     for run in runs:
         for tasks in task_windows(run, ["task", "latency_s", "warmup", *_OUTCOME]):
             tasks = tasks.filter(pc.invert(tasks["warmup"]))

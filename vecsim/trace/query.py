@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from vecsim.errors import InputError, check_known
-from vecsim.trace.events import EVENTS, STATUSES, TASK_EVENTS, derive_events
+from vecsim.trace.events import EVENTS, STATUSES, TASK_EVENTS, as_events, derive_events
 from vecsim.trace.traces import ROW_GROUP
 from vecsim_analysis.metrics import LATENCY_PARTS
 from vecsim_analysis.stages import attempts_of
@@ -74,7 +74,8 @@ class Filter:
     def of_tasks(self, run: Results) -> Any:
         """The tasks that were under way in the time, with one of the nodes at either end of a part."""
         tests = [pc.field("created_s") < self.until_s, pc.field("ended_s") >= self.from_s]
-        tests += [pc.field(name).isin(values) for name, values in self._of_task() if values]
+        tests += [pc.field("task").isin(self.tasks)] if self.tasks else []
+        tests += [pc.field("status").isin(self.statuses)] if self.statuses else []
         if self.nodes:
             ends = reduce(or_, (pc.field(end).isin(self.nodes) for end in ("vehicle", "server")))
             tests.append(
@@ -95,9 +96,6 @@ class Filter:
         if self.events:
             wanted &= events["event"].isin(self.events)
         return events[wanted]
-
-    def _of_task(self) -> list[tuple[str, list[Any]]]:
-        return [("task", self.tasks), ("status", self.statuses)]
 
 
 def task_windows(run: Results, columns: list[str] | None = None, where: Any = None) -> Iterator[Any]:
@@ -130,9 +128,8 @@ def find_events(results: Results, wanted: Filter) -> Iterator[pd.DataFrame]:
 
 
 def _events_of(run: Results, wanted: Filter) -> Iterator[pd.DataFrame]:
-    presence = run.read("presence", where=pc.scalar(not (wanted.tasks or wanted.statuses)))
-    no_tasks, no_parts = (run.read(name, where=pc.field("task") < 0) for name in ("tasks", "parts"))
-    pending = wanted.of_events(derive_events(no_tasks, no_parts, presence))
+    presence = run.read("presence")
+    pending = wanted.of_events(as_events(presence[:0] if wanted.tasks or wanted.statuses else presence))
     of_tasks = not wanted.events or set(wanted.events) & set(TASK_EVENTS)
     for window in task_windows(run, where=wanted.of_tasks(run)) if of_tasks else ():
         for start in range(0, len(window), _PIECE):

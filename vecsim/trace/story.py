@@ -60,7 +60,7 @@ class Story:
             again = f" (attempt {choice.attempt})" if choice.attempt > 1 else ""
             best = f" The least true cost was at {choice.best}." if choice.best else ""
             yield from ("", f"At {choice.time_s:.6f} s{again}: {choice.chosen}.{best}")
-            yield from [_telling(choice.candidates)] if len(choice.candidates) else []
+            yield _telling(choice.candidates)
         for title, table in {
             "Stages": self.stages,
             "Lost": self.losses,
@@ -102,7 +102,7 @@ def recorded_story(run: Results, task: int) -> Story:
     losses = parts.loc[parts["status"] == "lost", ["ended_s", "part", "server", "reason"]]
     return Story(
         row,
-        point_label(row[run.swept].to_dict()),
+        point_label({key: row[key] for key in run.swept}),
         stages[columns],
         losses.rename(columns={"ended_s": "time_s"}),
         _changes(run, row, {row["vehicle"], *stages["node"]}),
@@ -117,7 +117,7 @@ def _changes(run: Results, row: pd.Series[Any], involved: set[str]) -> pd.DataFr
     servers = run.read("nodes", ["node"], [("serves", "==", True)])["node"]
     before, own = presence["time_s"] <= row["created_s"], presence["node"].isin(involved)
     earlier = presence[before & (own | presence["node"].isin(servers))]
-    return pd.concat([earlier.tail(_CHANGES), presence[~before & own].head(_CHANGES)])
+    return presence.loc[[*earlier.index[-_CHANGES:], *presence.index[~before & own][:_CHANGES]]]
 
 
 def _amounts(row: pd.Series[Any], names: list[str]) -> str:

@@ -1,21 +1,20 @@
-"""Watching one task through a run. It attaches from outside, so that other runs pay nothing for it."""
+"""Watching one task through a run. It stands beside the policy, so that other runs pay nothing for it."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from vecsim.errors import PolicyError
-from vecsim.policy.context import Reasons
-from vecsim.policy.types import Candidate, Decline, Estimate
-from vecsim.world.orders import orders_for
+from vecsim.policy.base import CentralPolicy
+from vecsim.policy.types import Candidate, Decision, Decline, Estimate, Part, Request, Task
 
 if TYPE_CHECKING:
+    from vecsim.policy.context import Reasons
+    from vecsim.policy.loading import PolicyClass
     from vecsim.world.job import Job
-    from vecsim.world.view import View
     from vecsim.world.world import World
 
 _FACTS = [name for name, each in vars(Candidate).items() if isinstance(each, property)]
@@ -23,15 +22,14 @@ _FACTS = [name for name, each in vars(Candidate).items() if isinstance(each, pro
 
 @dataclass
 class Sighting:
-    """One decision. The lists have an entry for each candidate."""
+    """One decision. `known` and `truth` have an entry for each candidate."""
 
-    job: Job
+    task: Task
     time_s: float
     known: list[dict[str, Any]]
     truth: list[Estimate]
     scores: dict[str, dict[str, float]] = field(default_factory=dict)  # by their name, then the candidate's
-    parts: list[tuple[str, dict[str, float]]] = field(default_factory=list)  # a candidate and its order
-    declined: bool = False
+    parts: Sequence[Part] = ()  # none if it was declined
 
 
 class Witness:
@@ -42,14 +40,22 @@ class Witness:
         self.sightings: list[Sighting] = []
         self.ending: tuple[float, float, float, float] | None = None  # time, energy, payment, cost
 
-    def watch(self, world: World, vehicle: str, until_s: float) -> None:
+    def beside(self, cls: Any) -> PolicyClass:
+        """A subclass of a policy that decides just as it does."""
+
+        def decide(policy: Any, task: Task, servers: list[Candidate]) -> Any:
+            sighting = self._before(task, servers)
+            return _after(sighting, cls.decide(policy, task, servers))
+
+        def decide_batch(policy: Any, requests: list[Request]) -> Any:
+            sightings = [self._before(*request) for request in requests]
+            return list(map(_after, sightings, cls.decide_batch(policy, requests)))
+
+        method = decide_batch if issubclass(cls, CentralPolicy) else decide
+        return type(cls.__name__, (cls,), {method.__name__: method})
+
+    def follow(self, world: World, until_s: float) -> None:
         """Steps the world until the task has ended, or should have."""
-        for agent in {
-            source.agent for node in world.nodes if node.name == vehicle for source in node.sources
-        }:
-            vars(agent).update(
-                offer=partial(self._offer, agent.offer), place=partial(self._place, agent.place)
-            )
         while self.ending is None and world.clock.now <= until_s and not world.over:
             world.clock.step()
 
@@ -64,28 +70,26 @@ class Witness:
 
     def hear(self, reasons: Reasons) -> None:
         for sighting in self.sightings:
-            if sighting.job.task is reasons.task:
+            if sighting.task is reasons.task:
                 sighting.scores[reasons.name] = dict(reasons.scores)
 
-    def _offer(self, offer: Callable[[Job, float], list[View]], job: Job, now: float) -> list[View]:
-        views = offer(job, now)
-        if job.task.id == self._task:
-            truth = [Estimate(*view._link.estimate(job, now)) for view in views]
-            self.sightings.append(Sighting(job, now, list(map(_known, views)), truth))
-        return views
-
-    def _place(
-        self, place: Callable[..., None], job: Job, views: list[View], decision: object, now: float
-    ) -> None:
-        for sighting in (each for each in self.sightings if each.job is job):
-            sighting.declined = isinstance(decision, Decline)
-            with suppress(PolicyError):  # a refusal has no parts, and `place` reports a bad decision
-                orders = orders_for(job.task, views, decision)
-                sighting.parts = [(link.name, order._asdict()) for link, order in orders]
-        place(job, views, decision, now)
+    def _before(self, task: Task, views: list[Any]) -> Sighting | None:
+        if task.id != self._task:
+            return None
+        question = views[0]._question
+        truth = [Estimate(*view._link.estimate(question.job, question.now)) for view in views]
+        self.sightings.append(Sighting(task, question.now, list(map(_known, views)), truth))
+        return self.sightings[-1]
 
 
-def _known(view: View) -> dict[str, Any]:
+def _after(sighting: Sighting | None, decision: Decision) -> Decision:
+    if sighting and not isinstance(decision, Decline):
+        given = decision if isinstance(decision, Sequence) else [decision]
+        sighting.parts = [each if isinstance(each, Part) else Part(each) for each in given]
+    return decision
+
+
+def _known(view: Candidate) -> dict[str, Any]:
     facts = {}
     for name in _FACTS:
         with suppress(PolicyError):  # the scenario does not reveal it

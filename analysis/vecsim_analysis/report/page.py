@@ -47,7 +47,7 @@ def render(material: Material) -> str:
         replay=replay_data(material, styles),
         settings=list(_settings(material.point["scenario"])),
         style=(assets / "style.css").read_text("utf-8"),
-        scripts=[get_plotlyjs(), *((assets / name).read_text("utf-8") for name in _SCRIPTS)],
+        scripts=[*((assets / name).read_text("utf-8") for name in _SCRIPTS), get_plotlyjs()],
     )
 
 

@@ -136,7 +136,7 @@ def _roads(roads: pd.DataFrame) -> tuple[dict[str, Any], str]:
         ends = (roads["street"].diff() != 0) | (roads["street"].diff(-1) != 0)
         roads, note = roads[ends], "Streets are thinned to straight lines."
     if len(roads) > _MOST_CORNERS:
-        steps = np.hypot(roads["x_m"].diff(), roads["y_m"].diff()).iloc[1::2]
+        steps = (roads["x_m"].diff() ** 2 + roads["y_m"].diff() ** 2).iloc[1::2]
         roads = roads[roads["street"].isin(roads.loc[steps.nlargest(_MOST_CORNERS // 2).index, "street"])]
         note = f"Streets are thinned to the longest {_MOST_CORNERS // 2:,}, as straight lines."
     starts = _pack(roads["street"].diff() != 0, "u1")
