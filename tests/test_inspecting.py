@@ -130,7 +130,7 @@ def test_the_story_of_a_retry_by_hand():
     assert first.candidates["cpu_hz"].isna().tolist() == [False, True], "a server's speed is not revealed"
     assert story.losses["reason"].tolist() == ["server_left"]
     assert story.changes.to_numpy().tolist() == [[1.5, "leave", "edge"]]
-    assert "Done at car after 5.5 s: compute_s 4, wasted_s 1.5" in str(story)
+    assert "Done at car, in the last of 2 parts, after 5.5 s: compute_s 4, wasted_s 1.5" in str(story)
 
 
 def test_stories_agree_with_their_rows(churn):

@@ -58,7 +58,7 @@ class Story:
         yield from self._outline()
         for choice in self.decisions:
             again = f" (attempt {choice.attempt})" if choice.attempt > 1 else ""
-            best = f" The least true cost was at {choice.best}." if choice.best else ""
+            best = f" The whole task was cheapest at {choice.best}." if choice.best else ""
             yield from ("", f"At {choice.time_s:.6f} s{again}: {choice.chosen}.{best}")
             yield _telling(choice.candidates)
         for title, table in {
@@ -80,6 +80,7 @@ class Story:
         sizes = _amounts(row, ["input_bits", "output_bits", "cycles", "deadline_s", "budget"])
         yield f"Made at {row['created_s']:.6f} s{warmup}: {row['task_class']}, {sizes}"
         ending = f"({row['reason']})" if row["status"] == "failed" else f"at {row['server']}"
+        ending += f", in the last of {row['parts']} parts," if row["parts"] > 1 else ""
         parts = _amounts(row, LATENCY_PARTS)
         yield f"{row['status'].capitalize()} {ending} after {row['latency_s']:.6g} s" + (
             parts and f": {parts}"
@@ -125,8 +126,8 @@ def _amounts(row: pd.Series[Any], names: list[str]) -> str:
 
 
 def _telling(candidates: pd.DataFrame) -> pd.DataFrame:
-    """Without what is the same for all, and so cannot have decided."""
-    differs = candidates.nunique(dropna=False) > 1
+    """Without what is known of only one or is the same for all, and so cannot have decided."""
+    differs = (candidates.nunique() > 1) & (candidates.columns != "node")
     return candidates.loc[:, differs | candidates.columns.isin(["candidate", "chosen", "true_cost"])]
 
 
