@@ -17,9 +17,9 @@ from vecsim.policy.types import Part
 from vecsim.scenario import files
 from vecsim.scenario.inputs import load_inputs
 from vecsim.study.fingerprints import check_unchanged
+from vecsim.study.witness import Sighting, Witness
 from vecsim.trace.results import Results
 from vecsim.trace.story import Choice, Story, recorded_story
-from vecsim.world.witness import Sighting, Witness
 from vecsim.world.world import Gauge, World
 
 _ENDING = ["ended_s", "energy_j", "payment", "cost"]
