@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 import time
+from importlib import import_module
 
 from playwright.sync_api import sync_playwright
 
@@ -17,6 +18,7 @@ QUERIES = ["", "--slowest 10", "--event failed", "--from 100 --until 101", "--ta
 
 
 def writing(folder):
+    import_module("vecsim_analysis.figures")  # as a run has done by the time of its report
     results, start = vecsim.open_results(folder), time.process_time()
     page = results.report()
     print(f"writing: {time.process_time() - start:.2f} CPU-s, {page.stat().st_size / 1e6:.1f} MB")
