@@ -93,7 +93,7 @@ def test_a_study_in_the_browser(name, visit, tmp_path):
     assert (early != late) == (name != "priced-split"), "only the priced study has no movement"
     if name != "priced-split":
         state = results.select(results.keys[0].policy, [0]).node_state
-        sample = state[state["time_s"] == state["time_s"].unique()[50]].iloc[1]
+        sample = state[state["time_s"] == state["time_s"].unique()[5]].iloc[1]
         node = "player.map.nodes.name.indexOf(name)"
         shown = page.evaluate(
             f"([name, time]) => player.map.position({node}, time)", [sample.node, sample.time_s]
