@@ -188,12 +188,15 @@ class Saver(vecsim.Policy):
 def test_a_replay_overwrites_nothing_and_refuses_changed_code(tmp_path):
     code, saved = tmp_path / "saver.py", tmp_path / "weights"
     code.write_text(SAVER)
-    results = run(str(code), {"policy.Saver.save": str(saved)})
+    results = run(str(code), {"policy.Saver.save": str(saved)}, out=tmp_path / "out", report=False)
     saved.write_text("kept")
-    assert len(vecsim.task_story(results, 0).decisions) == 1
+    untrusted = vecsim.task_story(results, 0)
+    assert not untrusted.decisions
+    assert "--trust" in untrusted.notes[0]
+    assert len(vecsim.task_story(results, 0, trust=True).decisions) == 1
     assert saved.read_text() == "kept"
     code.write_text(SAVER + "# edited\n")
-    story = vecsim.task_story(results, 0)
+    story = vecsim.task_story(results, 0, trust=True)
     assert "has changed" in story.notes[0]
     assert story.stages["duration_s"].tolist() == [4]
 

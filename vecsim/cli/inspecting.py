@@ -41,6 +41,7 @@ _at = click.option("--at", multiple=True, metavar="KEY=VALUE", help="The value o
     help="Tell this task's story. With other filters or formats, list its events.",
 )
 @click.option("--no-replay", is_flag=True, help="Tell a story without its decisions, running no policy.")
+@click.option("--trust", is_flag=True, help="Let a replay run the Python files that the results name.")
 @click.option("--slowest", type=int, metavar="N", help="List the N tasks that took longest.")
 @click.option("--format", "form", type=click.Choice(["table", "csv", "jsonl", "perfetto"]), default="table")
 @click.option(
@@ -55,6 +56,7 @@ def trace(
     runs: tuple[int, ...],
     at: tuple[str, ...],
     no_replay: bool,
+    trust: bool,
     slowest: int | None,
     form: str,
     limit: int | None,
@@ -83,7 +85,7 @@ def trace(
 
             run = _first_run(results)
             print(
-                *(task_story(run, task, replay=not no_replay) for task in wanted.tasks),
+                *(task_story(run, task, replay=not no_replay, trust=trust) for task in wanted.tasks),
                 sep="\n\n",
                 file=stream,
             )

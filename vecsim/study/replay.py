@@ -1,6 +1,8 @@
 """A task's story, with the decisions that are too costly to record recovered by running its run again."""
 
+import re
 import sys
+from collections.abc import Iterator
 from contextlib import redirect_stdout
 from dataclasses import fields, replace
 from math import inf, isclose, isnan, nan
@@ -26,21 +28,47 @@ _ENDING = ["ended_s", "energy_j", "payment", "cost"]
 
 
 def task_story(
-    results: Results, task: int, *, replay: bool = True, policy: PolicyClass | None = None
+    results: Results,
+    task: int,
+    *,
+    replay: bool = True,
+    trust: bool = False,
+    policy: PolicyClass | None = None,
 ) -> Story:
     """What happened to a task in the only run of `results`, which `results.select` narrows.
 
-    The replay runs the policy's code again. `policy` is its class, if that cannot be imported.
+    The replay runs the policy's code again. From a folder, it runs code that is not installed only with
+    `trust`. `policy` is its class, if that cannot be imported.
     """
     run = results.only_run()
     story = recorded_story(run, task)
     if replay:
         try:
+            if run.path and not trust:
+                _refuse_outside_code(run, policy is not None)
             with redirect_stdout(sys.stderr), TemporaryDirectory() as scratch:
                 story.decisions = list(map(_choice, _replay(run, story, policy, Path(scratch))))
         except (InputError, RunError) as error:
             story.notes.append(f"The decisions are left out, as the run cannot be replayed: {error}")
     return story
+
+
+def _refuse_outside_code(run: Results, own_policy: bool) -> None:
+    """Whoever made the folder chose what its manifest names."""
+    [key] = run.keys
+    document = run.manifest["points"][key.point]["scenario"]
+    policy = {} if own_policy else document["policy"][key.policy]
+    for code in _code_in({**document, "policy": policy}):
+        raise InputError(f"that would run {code}. If you trust it, add --trust, or trust=True.")
+
+
+def _code_in(setting: object) -> Iterator[str]:
+    """Files, modules and SUMO configurations. The name of an installed plug-in has no dot or colon."""
+    if isinstance(setting, dict):
+        for key, value in setting.items():
+            if isinstance(value, str) and re.search("[.:]" if key == "use" else r"(?i)\.sumocfg", value):
+                yield value
+            yield from _code_in(value)
 
 
 def _replay(run: Results, story: Story, cls: PolicyClass | None, scratch: Path) -> list[Sighting]:
