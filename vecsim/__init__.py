@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 from vecsim.errors import InputError, PolicyError, RunError
 from vecsim.policy.base import CentralPolicy, Policy
-from vecsim.policy.types import Candidate, Decision, Decline, Estimate, Outcome, Part, Request, Task
+from vecsim.policy.plug_ins import Cost, Mobility, PathLoss, Scheduler
+from vecsim.policy.types import Candidate, Decision, Decline, Estimate, Outcome, Part, Request, Step, Task
 
 if TYPE_CHECKING:
     from vecsim.inputs.traffic.frame import read_traffic
@@ -19,20 +20,25 @@ if TYPE_CHECKING:
 __all__ = [
     "Candidate",
     "CentralPolicy",
+    "Cost",
     "Decision",
     "Decline",
     "Estimate",
     "InputError",
+    "Mobility",
     "Observer",
     "Outcome",
     "Part",
+    "PathLoss",
     "Policy",
     "PolicyError",
     "Request",
     "Results",
     "RunError",
+    "Scheduler",
     "SlotPolicy",
     "Slots",
+    "Step",
     "Task",
     "open_results",
     "read_traffic",

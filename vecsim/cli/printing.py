@@ -12,8 +12,9 @@ from rich.console import Console
 from rich.table import Table
 
 from vecsim.errors import InputError
-from vecsim.policy.loading import installed, load_class, split_file
+from vecsim.policy.loading import installed, load_class
 from vecsim.scenario.files import shipped
+from vecsim.scenario.paths import split_file
 from vecsim_analysis.labels import policy_label
 
 if TYPE_CHECKING:
@@ -101,6 +102,12 @@ def print_plan(study: Study) -> None:
     for spec in study.policies:
         if split_file(spec.reference):
             console.print(f"  runs the Python file {spec.reference}")
+    for key, plug_in in scenario.plug_ins.items():
+        console.print(f"  {key} runs {'the Python file ' if plug_in.code_files else ''}{plug_in.use}")
+    for name, task_class in scenario.tasks.items():
+        if task_class.replay:
+            columns = ", ".join(study.inputs.workloads[name].columns)
+            console.print(f"  tasks.{name} replays {columns} from {task_class.replay.file}")
 
 
 def print_catalogue() -> None:

@@ -1,4 +1,4 @@
-"""Finding a policy class: by its installed name, in a module, or in a file."""
+"""Finding the class of a policy or another plug-in: by its installed name, in a module, or in a file."""
 
 import inspect
 import os
@@ -9,45 +9,65 @@ from importlib import import_module
 from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
+from typing import Any, NamedTuple
 
-from vecsim.errors import InputError, PolicyError, suggest
+from vecsim.errors import InputError, PolicyError, SettingError, suggest
 from vecsim.policy.base import CentralPolicy, Policy
+from vecsim.policy.plug_ins import Cost, Mobility, PathLoss, Scheduler
 from vecsim.policy.sources import LIBRARIES, fresh_neighbours, located
+from vecsim.scenario.paths import split_file
 
 PolicyClass = type[Policy] | type[CentralPolicy]
-ENTRY_POINTS = "vecsim.policies"
 _SIMULATOR = f"{Path(__file__).parents[1]}{os.sep}"
 
 
-def installed() -> list[str]:
-    return sorted(entry_points(group=ENTRY_POINTS).names)
+class Family(NamedTuple):
+    noun: str
+    entry_points: str
+    bases: tuple[type, ...]
+
+    @property
+    def extends(self) -> str:
+        return f"extends vecsim.{' or '.join(base.__name__ for base in self.bases)}"
 
 
-def split_file(reference: str) -> tuple[Path, str] | None:
-    """The file and class of `FILE.py[:Class]`, or None for any other reference."""
-    if reference.endswith(".py"):
-        return Path(reference), ""
-    file, _, name = reference.rpartition(":")
-    return (Path(file), name) if file.endswith(".py") else None
+POLICIES = Family("policy", "vecsim.policies", (Policy, CentralPolicy))
+_FAMILIES = {  # by the setting that names one
+    "function": Family("cost function", "vecsim.costs", (Cost,)),
+    "mobility": Family("mobility model", "vecsim.mobility", (Mobility,)),
+    "path_loss": Family("path-loss model", "vecsim.path_loss", (PathLoss,)),
+    "scheduler": Family("scheduler", "vecsim.schedulers", (Scheduler,)),
+}
 
 
-def load_class(reference: str) -> PolicyClass:
+def installed(family: Family = POLICIES) -> list[str]:
+    return sorted(entry_points(group=family.entry_points).names)
+
+
+def load_class(reference: str, family: Family = POLICIES) -> type[Any]:
     """The class behind `NAME`, `FILE.py[:Class]` or `package.module:Class`."""
     try:
-        return as_policy_class(_find(reference), reference)
+        return usable_class(_find(reference, family), reference, family)
     except InputError:
         raise
     except Exception as error:
-        raise InputError(f"policy '{reference}' cannot be loaded: {describe(error)}") from error
+        raise InputError(f"{family.noun} '{reference}' cannot be loaded: {describe(error)}") from error
 
 
-def as_policy_class(found: object, reference: str) -> PolicyClass:
-    if not (isinstance(found, type) and issubclass(found, Policy | CentralPolicy)):
-        raise InputError(f"policy '{reference}' is not a class that extends vecsim.Policy or CentralPolicy.")
+def load_plug_in(reference: str, key: str) -> type[Any]:
+    """The class that the scenario names at this key."""
+    try:
+        return load_class(reference, _FAMILIES[key.rpartition(".")[2]])
+    except InputError as error:
+        raise SettingError(key, str(error)) from error
+
+
+def usable_class(found: object, reference: str, family: Family = POLICIES) -> type[Any]:
+    if not (isinstance(found, type) and issubclass(found, family.bases)):
+        raise InputError(f"{family.noun} '{reference}' is not a class that {family.extends}.")
     if inspect.isabstract(found):
-        raise InputError(
-            f"policy '{reference}' must define {', '.join(sorted(found.__abstractmethods__))}()."
-        )
+        missing = ", ".join(sorted(vars(found)["__abstractmethods__"]))
+        raise InputError(f"{family.noun} '{reference}' must define {missing}().")
     return found
 
 
@@ -61,23 +81,23 @@ def describe(error: Exception) -> str:
     return f"{text}\n  {own[-1].filename}, line {own[-1].lineno}: {own[-1].line}" if own else text
 
 
-def _find(reference: str) -> object:
+def _find(reference: str, family: Family) -> object:
     if in_file := split_file(reference):
-        return _pick(_execute(in_file[0]), in_file[1], in_file[0])
+        return _pick(_execute(in_file[0], family), in_file[1], in_file[0], family)
     if ":" in reference:
         module, _, name = reference.partition(":")
-        return _pick(import_module(module), name, module)
-    for entry_point in entry_points(group=ENTRY_POINTS, name=reference):
+        return _pick(import_module(module), name, module, family)
+    for entry_point in entry_points(group=family.entry_points, name=reference):
         return entry_point.load()
-    raise InputError(f"there is no policy '{reference}'. {suggest(reference, installed())}")
+    raise InputError(f"there is no {family.noun} '{reference}'. {suggest(reference, installed(family))}")
 
 
-def _execute(path: Path) -> ModuleType:
+def _execute(path: Path, family: Family) -> ModuleType:
     """Runs the file afresh, so that neither an old version of it nor an earlier run's state survives."""
     path = located(path)
     if not path.is_file():
         nearby = [file.name for file in path.parent.glob("*.py")]
-        raise InputError(f"there is no policy file '{path}'. {suggest(path.name, nearby)}")
+        raise InputError(f"there is no {family.noun} file '{path}'. {suggest(path.name, nearby)}")
     module = ModuleType(f"vecsim_plugin_{sha256(bytes(path)).hexdigest()[:12]}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
@@ -86,21 +106,19 @@ def _execute(path: Path) -> ModuleType:
     return module
 
 
-def _pick(module: ModuleType, name: str, source: object) -> object:
+def _pick(module: ModuleType, name: str, source: object, family: Family) -> object:
     own = {
         key: value
         for key, value in vars(module).items()
-        if isinstance(value, type)
-        and issubclass(value, Policy | CentralPolicy)
-        and value.__module__ == module.__name__
+        if isinstance(value, type) and issubclass(value, family.bases) and value.__module__ == module.__name__
     }
     if name:
         if not hasattr(module, name):
             raise InputError(f"'{source}' has no class '{name}'. {suggest(name, own)}")
         return getattr(module, name)
     if not own:
-        raise InputError(f"'{source}' has no class that extends vecsim.Policy or CentralPolicy.")
+        raise InputError(f"'{source}' has no class that {family.extends}.")
     usable = [key for key, value in own.items() if not inspect.isabstract(value)] or list(own)
     if len(usable) > 1:
-        raise InputError(f"'{source}' has policies {', '.join(usable)}. Name one: {source}:{usable[0]}")
+        raise InputError(f"'{source}' has classes {', '.join(usable)}. Name one: {source}:{usable[0]}")
     return own[usable[0]]

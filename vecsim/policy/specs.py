@@ -15,8 +15,8 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 from vecsim.errors import InputError, SettingError, suggest
 from vecsim.policy.base import CentralPolicy, Policy
 from vecsim.policy.context import Context
-from vecsim.policy.loading import PolicyClass, as_policy_class, describe, installed, load_class, split_file
-from vecsim.scenario.paths import anchored
+from vecsim.policy.loading import PolicyClass, describe, installed, load_class, load_plug_in, usable_class
+from vecsim.scenario.paths import anchored, anchored_reference, split_file
 from vecsim.scenario.settings import Scenario
 
 PolicyChoice = str | PathLike[str] | PolicyClass
@@ -59,7 +59,14 @@ def resolve(scenario: Scenario, folder: Path, chosen: Sequence[PolicyChoice] | N
         if uses > 1:
             raise SettingError("policies", f"two are called '{name}'. Remove or rename one.")
     _check_unused_tables(scenario, folder, [spec.name for spec in specs])
+    _check_plug_ins(scenario, folder)
     return specs
+
+
+def _check_plug_ins(scenario: Scenario, folder: Path) -> None:
+    """Leaves each with its checked parameters, so that the manifest holds whole paths."""
+    for key, plug_in in scenario.plug_ins.items():
+        plug_in.parameters.update(_checked(load_plug_in(plug_in.use, key), plug_in.parameters, key, folder))
 
 
 def _spec(scenario: Scenario, choice: PolicyChoice, base: Path, folder: Path) -> PolicySpec:
@@ -69,14 +76,14 @@ def _spec(scenario: Scenario, choice: PolicyChoice, base: Path, folder: Path) ->
     if use is not None and not isinstance(use, str):
         raise SettingError(f"policy.{name}.use", 'expected a policy in quotes, such as use = "ucb".')
     if use is not None and source == name:
-        source = _anchored(use, folder)
+        source = anchored_reference(use, folder)
     cls = load_class(source) if isinstance(source, str) else source
     _check_needs(scenario, name, cls)
     return PolicySpec(name, source, _checked(cls, parameters, f"policy.{name}", folder), bool(cls.oracle))
 
 
 def _check_needs(scenario: Scenario, name: str, cls: PolicyClass) -> None:
-    offered = {*scenario.reveal, *(group.scheduler for group in scenario.nodes.values())}
+    offered = {*scenario.reveal, *(str(group.scheduler) for group in scenario.nodes.values())}
     for need in cls.needs:
         if need not in offered:
             fix = (
@@ -87,19 +94,13 @@ def _check_needs(scenario: Scenario, name: str, cls: PolicyClass) -> None:
 
 def _identify(choice: PolicyChoice, base: Path, scenario: Scenario) -> tuple[str, str | PolicyClass]:
     if not isinstance(choice, str | PathLike):
-        cls = as_policy_class(choice, getattr(choice, "__name__", f"{type(choice).__name__}()"))
+        cls = usable_class(choice, getattr(choice, "__name__", f"{type(choice).__name__}()"))
         return cls.__name__, cls
     reference = fspath(choice)
     if reference in scenario.policy or not (split_file(reference) or ":" in reference):
         return reference, reference
-    source = _anchored(reference, base)
+    source = anchored_reference(reference, base)
     return load_class(source).__name__, source
-
-
-def _anchored(reference: str, base: Path) -> str:
-    if in_file := split_file(reference):
-        return f"{anchored(type(reference)(in_file[0]), base)}:{in_file[1]}".removesuffix(":")
-    return reference
 
 
 def _check_unused_tables(scenario: Scenario, folder: Path, running: list[str]) -> None:
@@ -114,7 +115,7 @@ def _check_unused_tables(scenario: Scenario, folder: Path, running: list[str]) -
             raise SettingError(f"policy.{name}", f"no policy has this name. {fix}")
 
 
-def _checked(cls: PolicyClass, given: dict[str, Any], key: str, folder: Path) -> dict[str, Any]:
+def _checked(cls: type[Any], given: dict[str, Any], key: str, folder: Path) -> dict[str, Any]:
     """The parameters, checked against the constructor's signature and by a trial construction."""
     signature = _signature(cls).parameters.values()
     named = {
@@ -136,7 +137,10 @@ def _checked(cls: PolicyClass, given: dict[str, Any], key: str, folder: Path) ->
                 f"{key}.{name}", f"missing. Set it in the scenario, or with --set {key}.{name}=..."
             )
     try:
-        instantiate(cls, parameters, default_rng(0), Context())
+        if issubclass(cls, Policy | CentralPolicy):
+            instantiate(cls, parameters, default_rng(0), Context())
+        else:
+            cls(**deepcopy(parameters))
     except InputError as error:
         raise SettingError(key, str(error)) from error
     except Exception as error:

@@ -1,8 +1,23 @@
 """What a policy is shown, and what it answers."""
 
-from collections.abc import Callable, Sequence
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+if TYPE_CHECKING:
+    from networkx import DiGraph
+
+
+class Step(NamedTuple):
+    """Where a step stands in its task graph."""
+
+    name: str
+    graph: DiGraph[str]  # nodes have cycles, input_bits and output_bits, and edges have bits
+    placed: Mapping[str, str]  # the candidate that each step so far went to; of a split, its largest part
+    # The time to move bits from one of this decision's candidates to another. None is the vehicle.
+    transfer_s: Callable[[float, Candidate | None, Candidate | None], float]
 
 
 class Task(NamedTuple):
@@ -19,6 +34,7 @@ class Task(NamedTuple):
     budget: float  # the most that may be paid for it; inf if there is no limit
     attempt: int  # 1, and one more each time that it is placed again
     priority: int = 0
+    step: Step | None = None  # for a step of a task graph; the sizes are then the step's
 
 
 class Estimate(NamedTuple):

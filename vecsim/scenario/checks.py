@@ -5,6 +5,7 @@ from math import inf
 from vecsim.errors import SettingError, suggest
 from vecsim.scenario.nodes import ALWAYS, NodeGroup
 from vecsim.scenario.places import Along, Drift, Driving, Grid, Line, Still, Trace
+from vecsim.scenario.plug_ins import PlugIn
 from vecsim.scenario.radio import ThreeGpp
 from vecsim.scenario.settings import Scenario
 from vecsim.scenario.table import ZERO
@@ -121,7 +122,7 @@ def _check_scheduler(scenario: Scenario, name: str, group: NodeGroup) -> None:
 
 def _check_placement(scenario: Scenario, name: str, group: NodeGroup) -> None:
     key, mobility = f"nodes.{name}", group.mobility
-    if group.position and mobility and not isinstance(mobility, Still | Line):
+    if group.position and mobility and not isinstance(mobility, Still | Line | PlugIn):
         fix = 'Remove it, or set mobility = { model = "still" }.'
         raise SettingError(f"{key}.position", f"{mobility.model} sets the position. {fix}")
     on_roads = isinstance(mobility, Driving) or (

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from vecsim.scenario.geography import Geography, load_geography
 from vecsim.scenario.limits import check_size
+from vecsim.scenario.replays import Workload, load_workloads
 from vecsim.scenario.settings import Scenario
 
 
@@ -18,6 +19,7 @@ class Inputs:
     data_files: list[Path]  # all that it was read from
     code_files: list[Path]  # plug-ins other than policies, loaded by each run
     notes: list[str]  # what the user should hear, such as dropped samples
+    workloads: dict[str, Workload]  # of the task classes that are replayed
 
 
 def load_inputs(scenario: Scenario) -> Inputs:
@@ -28,4 +30,9 @@ def load_inputs(scenario: Scenario) -> Inputs:
             notes.append(
                 f"The traffic of '{name}' ends at {traffic.duration_s:g} s. Its vehicles then stand still."
             )
-    return Inputs(geography, *check_size(scenario, geography), geography.files, [], notes)
+    workloads, plug_ins = load_workloads(scenario, geography, notes), scenario.plug_ins.values()
+    size = check_size(scenario, geography, {name: each.tasks_per_run for name, each in workloads.items()})
+    data = [*geography.files, *(each.replay.file for each in scenario.tasks.values() if each.replay)]
+    data += [file for each in plug_ins for file in each.data_files]
+    code = [file for each in plug_ins for file in each.code_files]
+    return Inputs(geography, *size, list(dict.fromkeys(data)), list(dict.fromkeys(code)), notes, workloads)

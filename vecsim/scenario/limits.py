@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -47,7 +48,9 @@ def member_names(name: str, count: int | None) -> list[str]:
     return [name] if count is None else [f"{name}-{number}" for number in range(1, count + 1)]
 
 
-def check_size(scenario: Scenario, geography: Geography) -> tuple[dict[str, int], float]:
+def check_size(
+    scenario: Scenario, geography: Geography, replayed: dict[str, float]
+) -> tuple[dict[str, int], float]:
     """Refuses a scenario that is too large. Returns the size of each group, and the tasks of a run."""
     census = {name: _census(scenario, name, geography) for name in scenario.nodes}
     for key, size, things in _counts(scenario, census):
@@ -59,15 +62,19 @@ def check_size(scenario: Scenario, geography: Geography) -> tuple[dict[str, int]
         radio = {"radio": scenario.radio} if scenario.radio and group.power is None else {}
         for key, table in {f"nodes.{name}": group, **tables, **radio}.items():
             _check_series(key, table, census[name].members)
-    tasks = _expected_tasks(scenario, census)
+    tasks = _expected_tasks(scenario, census) | replayed
     if not any(tasks.values()):
         raise SettingError("tasks", "no task would be made. Check the count and presence of the vehicles.")
     busiest = max(tasks, key=tasks.__getitem__)
-    for key, count in [(f"tasks.{busiest}.every", sum(tasks.values())), *_other_events(scenario, census)]:
+    pieces = sum(count * len(scenario.tasks[name].steps or [name]) for name, count in tasks.items())
+    for key, count in [(f"tasks.{busiest}.every", pieces), *_other_events(scenario, census)]:
         if count > MAX_EVENTS:
             problem = f"gives about {count:.2g} events a run, over the limit of {MAX_EVENTS:,}."
             raise SettingError(key, f"{problem} Check its unit, or shorten the duration.")
-    made = sum(count * scenario.tasks[name].probability.expectation() for name, count in tasks.items())
+    made = sum(
+        count * (1 if name in replayed else scenario.tasks[name].probability.expectation())
+        for name, count in tasks.items()
+    )
     return {name: each.members for name, each in census.items()}, made
 
 
@@ -112,6 +119,13 @@ def _check_names(scenario: Scenario, geography: Geography) -> None:
             )
 
 
+def possible_names(scenario: Scenario, name: str, geography: Geography) -> list[str]:
+    """Of all who may be members of a group in some run."""
+    if isinstance(scenario.nodes[name].mobility, Trace):
+        return [vehicle.name for vehicle in geography.traffic[name].vehicles]
+    return member_names(name, _named_members(scenario, name, geography))
+
+
 def _named_members(scenario: Scenario, name: str, geography: Geography) -> int | None:
     group = scenario.nodes[name]
     if isinstance(group.mobility, Driving) and group.mobility.arrivals:
@@ -119,10 +133,10 @@ def _named_members(scenario: Scenario, name: str, geography: Geography) -> int |
     return member_count(name, group, geography)
 
 
-def _check_series(key: str, table: BaseModel, members: int) -> None:
+def _check_series(key: str, table: BaseModel | dict[str, Any], members: int) -> None:
     """Coordinates sit in tuples, so they are passed over: only they may fall below zero."""
-    for setting, value in table:
-        if isinstance(value, BaseModel):
+    for setting, value in dict(table).items():
+        if isinstance(value, BaseModel | dict):
             _check_series(f"{key}.{setting}", value, members)
         elif isinstance(value, Series) and value.step < 0 and value.of_member(members - 1).expectation() <= 0:
             raise SettingError(
@@ -140,6 +154,7 @@ def _expected_tasks(scenario: Scenario, census: dict[str, Census]) -> dict[str, 
             for member in range(census[source].members)
         )
         for name, task_class in scenario.tasks.items()
+        if task_class.every
     }
 
 

@@ -5,7 +5,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import (
     AfterValidator,
+    Discriminator,
     StrictBool,
+    Tag,
     model_validator,
 )
 
@@ -14,6 +16,7 @@ from vecsim.scenario import units
 from vecsim.scenario.distributions import Distribution
 from vecsim.scenario.fields import Drawn, Fixed
 from vecsim.scenario.places import Driving, Mobility, Position, Still, Trace
+from vecsim.scenario.plug_ins import PlugIn
 from vecsim.scenario.radio import Bandwidth, Rate
 from vecsim.scenario.table import (
     ZERO,
@@ -32,6 +35,11 @@ from vecsim.scenario.table import (
 
 ALWAYS = ((0.0, inf),)
 Kind = Literal["vehicle", "cdv", "pcrsu", "rsu", "bs", "cloud"]
+Scheduler = Annotated[
+    Annotated[Literal["fifo", "shared", "priority", "deadline", "reserved"], Tag("name")]
+    | Annotated[PlugIn, Tag("plug-in")],
+    Discriminator(lambda raw: "plug-in" if isinstance(raw, dict | PlugIn) else "name"),
+]
 Factor = Annotated[Distribution, Drawn(Fixed(units.NUMBER))]
 
 
@@ -79,7 +87,7 @@ class NodeDefaults(Table):
 
     cpu: Annotated[Distribution, Drawn(Fixed(units.CPU, infinite=True))] | None = None
     cores: PositiveCount = 1
-    scheduler: Literal["fifo", "shared", "priority", "deadline", "reserved"] = "fifo"
+    scheduler: Scheduler = "fifo"
     queue_limit: PositiveCount | None = None
     cpu_changes: Annotated[tuple[tuple[Moment, Factor], ...], AfterValidator(rising)] = ()
     price: Price | None = None

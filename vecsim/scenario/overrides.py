@@ -13,7 +13,7 @@ Document = dict[str, Any]
 
 # Tables of independent settings. Any other table, such as a distribution, is one value.
 _NAMED_SECTIONS = {"tasks", "kinds", "nodes", "policy", "backhaul"}
-_SECTIONS = {"cost", "radio", "background", "price", "battery"}
+_SECTIONS = {"cost", "radio", "background", "price", "battery", "steps"}
 
 
 def parse_assignment(text: str) -> tuple[str, Any]:

@@ -11,3 +11,17 @@ def anchored(text: str, folder: Path) -> Path:
     """From the scenario's folder. A typed path starts where the user is, unless only the other exists."""
     here, beside = Path(text).expanduser(), folder / Path(text).expanduser()
     return (here if isinstance(text, Typed) and (here.exists() or not beside.exists()) else beside).resolve()
+
+
+def split_file(reference: str) -> tuple[Path, str] | None:
+    """The file and class of `FILE.py[:Class]`, or None for any other reference."""
+    if reference.endswith(".py"):
+        return Path(reference), ""
+    file, _, name = reference.rpartition(":")
+    return (Path(file), name) if file.endswith(".py") else None
+
+
+def anchored_reference(reference: str, base: Path) -> str:
+    if in_file := split_file(reference):
+        return f"{anchored(type(reference)(in_file[0]), base)}:{in_file[1]}".removesuffix(":")
+    return reference

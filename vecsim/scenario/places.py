@@ -16,6 +16,7 @@ from vecsim.errors import SettingError
 from vecsim.scenario import units
 from vecsim.scenario.distributions import Constant, Distribution
 from vecsim.scenario.fields import Drawn, Fixed
+from vecsim.scenario.plug_ins import OR_PLUG_IN, PlugIn
 from vecsim.scenario.table import (
     Coordinate,
     Distance,
@@ -168,4 +169,6 @@ class Trace(Table):
             return raw  # a time as the file spells it
 
 
-Mobility = Annotated[Still | Line | Waypoints | Drift | Driving | Trace, Field(discriminator="model")]
+Mobility = Annotated[
+    Still | Line | Waypoints | Drift | Driving | Trace | PlugIn, Field(discriminator="model"), OR_PLUG_IN
+]

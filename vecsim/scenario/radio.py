@@ -12,6 +12,7 @@ from pydantic import (
 from vecsim.errors import SettingError
 from vecsim.scenario import units
 from vecsim.scenario.fields import Fixed
+from vecsim.scenario.plug_ins import OR_PLUG_IN, PlugIn
 from vecsim.scenario.table import (
     DrawnPower,
     Moment,
@@ -72,6 +73,9 @@ class ThreeGpp(Table):
         return self
 
 
+PathLoss = Annotated[PowerLaw | NoPathLoss | ThreeGpp | PlugIn, Field(discriminator="model"), OR_PLUG_IN]
+
+
 class Radio(Table):
     home = "under [radio]"
 
@@ -81,7 +85,7 @@ class Radio(Table):
     power: DrawnPower | None = None
     noise: Annotated[float, Fixed(units.POWER)] | None = None
     noise_density: Annotated[float, Fixed(units.POWER_DENSITY)] | None = None
-    path_loss: Annotated[PowerLaw | NoPathLoss | ThreeGpp, Field(discriminator="model")] | None = None
+    path_loss: PathLoss | None = None
     fading: Annotated[Rayleigh | Rician, Field(discriminator="model")] | None = None
     channel: Literal["own", "shared", "reserved"] = "own"
     interference: StrictBool = False

@@ -16,6 +16,7 @@ from vecsim.scenario.distributions import Constant, Distribution
 from vecsim.scenario.fields import Drawn, Fixed
 from vecsim.scenario.nodes import Kind, NodeDefaults, NodeGroup
 from vecsim.scenario.places import RoadModel
+from vecsim.scenario.plug_ins import PlugIn
 from vecsim.scenario.radio import Radio, Wiring
 from vecsim.scenario.table import (
     Count,
@@ -26,6 +27,7 @@ from vecsim.scenario.table import (
     Table,
     Weight,
 )
+from vecsim.scenario.workloads import Replay, Steps
 
 
 class Cost(Table):
@@ -36,14 +38,15 @@ class Cost(Table):
     payment_weight: Weight = 0.0
     energy_of: Literal["all", "vehicle"] = "all"
     failure: Weight | None = None
+    function: PlugIn | None = None
 
 
 class TaskClass(Table):
     home = "under [tasks.NAME]"
 
     sources: tuple[str, ...] = Field(alias="from", min_length=1)
-    every: Annotated[Distribution, Drawn(Fixed(units.TIME))]
-    input: Annotated[Distribution, Drawn(Fixed(units.DATA, zero=True))]
+    every: Annotated[Distribution, Drawn(Fixed(units.TIME))] | None = None
+    input: Annotated[Distribution, Drawn(Fixed(units.DATA, zero=True))] | None = None
     output: Annotated[Distribution, Drawn(Fixed(units.DATA, zero=True))] | None = None
     output_ratio: Annotated[Distribution, Drawn(Fixed(units.NUMBER, zero=True))] | None = None
     cycles_per_bit: Annotated[Distribution, Drawn(Fixed(units.CYCLES_PER_BIT))] | None = None
@@ -53,6 +56,8 @@ class TaskClass(Table):
     probability: Annotated[Distribution, Drawn(Fixed(units.NUMBER))] = Constant(1.0)
     drop: StrictBool = False
     priority: Annotated[int, Field(strict=True)] = 0
+    replay: Replay | None = None
+    steps: Steps | None = None
 
     @field_validator("sources", mode="before")
     @classmethod
@@ -63,15 +68,26 @@ class TaskClass(Table):
     def _check(self) -> Self:
         if len(set(self.sources)) < len(self.sources):
             raise SettingError("from", "names a node twice. Remove one.")
-        if (self.cycles is None) == (self.cycles_per_bit is None):
-            raise SettingError("cycles_per_bit", "set exactly one of cycles_per_bit and cycles.")
+        if self.every is None and self.replay is None:
+            raise SettingError("every", 'missing. For example: every = "1 s"')
         if self.probability.quantile(1 - 1e-9) > 1:
             raise SettingError("probability", "must be at most 1. Write 30% as 0.3.")
-        if self.drop and self.deadline == Constant(inf):
+        if self.drop and self.deadline == Constant(inf) and not self.replay:
             raise SettingError("drop", "has no effect without a deadline. Set one.")
+        return self._check_sizes()
+
+    def _check_sizes(self) -> Self:
+        for key in ("input", "output", "output_ratio", "cycles", "cycles_per_bit") if self.steps else ():
+            if getattr(self, key):
+                raise SettingError(key, "has no effect beside steps, which have their own sizes. Remove it.")
+        drawn = not (self.steps or self.replay)
+        if drawn and self.input is None:
+            raise SettingError("input", 'missing. For example: input = "1 Mbit"')
+        if (self.cycles and self.cycles_per_bit) or (drawn and not (self.cycles or self.cycles_per_bit)):
+            raise SettingError("cycles_per_bit", "set exactly one of cycles_per_bit and cycles.")
         if self.output is not None and self.output_ratio is not None:
             raise SettingError("output_ratio", "set only one of output and output_ratio.")
-        if self.cycles is None and self.input.quantile(1e-9) == 0:
+        if self.cycles_per_bit and self.input and self.input.quantile(1e-9) == 0:
             raise SettingError("input", "a task with no input has no work. Raise it, or set cycles instead.")
         return self
 
@@ -114,6 +130,15 @@ class Scenario(Table):
     def wired(self) -> set[str]:
         """The groups on the backhaul."""
         return {name for wiring in self.backhaul.values() for name in wiring.between}
+
+    @property
+    def plug_ins(self) -> dict[str, PlugIn]:
+        """By their keys. Policies are not among them."""
+        settings: dict[str, object] = {"cost.function": self.cost.function}
+        settings["radio.path_loss"] = self.radio and self.radio.path_loss
+        for name, group in self.nodes.items():
+            settings |= {f"nodes.{name}.{key}": getattr(group, key) for key in ("mobility", "scheduler")}
+        return {key: value for key, value in settings.items() if isinstance(value, PlugIn)}
 
     def is_station(self, name: str) -> bool:
         """Whether vehicles reach this group by radio: to compute there, or to get on the backhaul."""

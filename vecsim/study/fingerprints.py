@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from vecsim.errors import InputError
-from vecsim.policy.loading import split_file
 from vecsim.policy.sources import OUR_PACKAGES, module_files, with_imports
 from vecsim.policy.specs import PolicySpec
 from vecsim.scenario.inputs import Inputs
+from vecsim.scenario.paths import split_file
 
 MAX_FOLDER_FILES = 10_000
 _PACKAGES = ("vecsim", "simpy", "numpy", "pandas", "pyarrow", "scipy")

@@ -61,6 +61,8 @@ def pack(study: Study) -> bytes:
     specs = [spec for point in study.points for spec in point.policies]
     files = {file for spec in specs for file in policy_files(spec)}
     files |= {file for point in study.points for file in plug_in_files(point.inputs)}
+    plug_ins = [each for point in study.points for each in point.scenario.plug_ins.values()]
+    files |= {file for each in plug_ins for file in each.data_files}
     installed = {spec.reference: list(installed_hashes(spec).values()) for spec in specs}
     contents = {str(file): file.read_bytes() for file in files}
     return pickle.dumps(Parcel(_by_value(study.points, specs), contents, versions(), installed))

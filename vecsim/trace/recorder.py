@@ -1,6 +1,6 @@
 """Collects the rows of one run as packed bytes, and turns them into Arrow tables."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from struct import Struct
 from typing import Any, NamedTuple, get_type_hints
 
@@ -83,6 +83,9 @@ class Recorder:
         self.sources: list[tuple[str, str]] = []  # vehicle, task class
         self.tasks: list[bytes] = []
         self.parts: list[bytes] = []
+        # Timestamps do not tell the stages of task graphs, so they are given: by task, and by task and part.
+        self.paths: dict[int, Sequence[float]] = {}
+        self.steps: dict[tuple[int, int], tuple[str, Sequence[float]]] = {}
         self.states: list[bytes] = []
         self.presence: list[tuple[float, int, str]] = []
         self.log: list[tuple[str | None, float, str, float, float]] = []
@@ -128,6 +131,9 @@ class Recorder:
     def _task_table(self, rows: Rows) -> Any:
         latency_s = rows["ended_s"] - rows["created_s"]
         failed = rows["reason"] != 0
+        stages = _durations(rows) | {"wasted_s": rows["ready_s"] - rows["created_s"]}
+        if self.paths:
+            _replace(stages, [self.paths.pop(task, None) for task in rows["task"].tolist()])
         status = np.where(failed, 2, latency_s > rows["deadline_s"] + LATE_AFTER_S)
         return self._table(
             {
@@ -140,8 +146,7 @@ class Recorder:
                 "round_s": self._rounds(rows["created_s"]),
                 **_columns(rows, "created_s input_bits output_bits cycles deadline_s budget"),
                 "latency_s": latency_s,
-                **_durations(rows),
-                "wasted_s": rows["ready_s"] - rows["created_s"],
+                **stages,
                 **_columns(rows, "energy_j payment cost regret"),
                 "best_server": _lookup(self.node_names, rows["best"]),
                 "oracle": np.full(len(rows), self._oracle),
@@ -155,15 +160,21 @@ class Recorder:
         return np.ceil(created_s / interval_s * ROUND_DOWN) * interval_s if interval_s else created_s
 
     def _part_table(self, rows: Rows) -> Any:
+        stages, names = _durations(rows), pa.nulls(len(rows), pa.string())
+        if self.steps:
+            steps = [self.steps.pop(key, (None, None)) for key in rows[["task", "part"]].tolist()]
+            names = pa.array([name for name, _ in steps], pa.string())
+            _replace(stages, [given for _, given in steps])
         return self._table(
             {
                 **_columns(rows, "task part attempt"),
+                "step": names,
                 **self._ends(rows),
                 "status": _lookup(["done", "lost"], (rows["reason"] != 0).astype(int)),
                 "reason": _lookup(REASONS, rows["reason"]),
                 **_columns(rows, "share input_bits cycles"),
                 "latency_s": rows["ended_s"] - rows["ready_s"],
-                **_durations(rows),
+                **stages,
                 **_columns(rows, f"{_SETTINGS} energy_j payment {_STAGES}"),
             }
         )
@@ -221,6 +232,13 @@ def _columns(rows: Rows, names: str) -> dict[str, Any]:
 def _lookup(names: Any, indices: NDArray[Any]) -> Any:
     """The names at these indices, and null where an index is -1."""
     return pa.array(names, pa.string()).take(pa.array(indices, mask=indices < 0))
+
+
+def _replace(columns: dict[str, NDArray[np.float64]], given: list[Sequence[float] | None]) -> None:
+    """Overwrites the rows for which values are given."""
+    rows = [row for row, values in enumerate(given) if values]
+    for column, values in zip(columns.values(), zip(*filter(None, given), strict=True), strict=False):
+        column[rows] = values
 
 
 def _durations(rows: Rows) -> dict[str, NDArray[np.float64]]:

@@ -79,13 +79,16 @@ class Agent:
             orders = self._orders(job, views, decision)
             battery = self.vehicle.battery
             if battery and not battery.covers(
-                sum(link.own_j(job, order, now) for link, order in orders), now
+                sum(link.own_j(job.at(link), order, now) for link, order in orders), now
             ):
                 self.world.ledger.fail(job, "battery_empty", now)
                 return
             job.whole.open += len(orders) - 1
-            for link, order in orders:
-                Attempt(job, link, order, now)
+            self._start(job, orders, now)
+
+    def _start(self, job: Job, orders: list[tuple[Link, Order]], now: float) -> None:
+        for link, order in orders:
+            Attempt(job, link, order, now)
 
     def teach(self, attempt: Attempt, cost: float) -> None:
         link, job = attempt.chosen, attempt.job

@@ -52,6 +52,8 @@ class Attempt(Work):
             if link.vehicle.battery:
                 link.vehicle.battery.draw(self.own_j, now)
         job.attempts.append(self)
+        if task.step:
+            return  # it starts once its data has been fetched
         if link.local:
             self.due_s = self.sent_s = now
             self._arrive()
@@ -158,7 +160,10 @@ class Attempt(Work):
     def _hand_over(self, link: Link) -> None:
         self._unregister()
         self.link = link
-        for register in link.registers:
+        self._register()
+
+    def _register(self) -> None:
+        for register in self.link.registers:
             register[self] = None
 
     def _deliver(self) -> None:

@@ -35,7 +35,7 @@ class Channel:
 
 
 class Shannon(Channel):
-    def __init__(self, radio: Radio, bandwidth_hz: float) -> None:
+    def __init__(self, radio: Radio, bandwidth_hz: float, own_law: Callable[[float], float] | None) -> None:
         assert radio.bandwidth
         super().__init__(0.0)
         self.bandwidth_hz = self._hertz = bandwidth_hz
@@ -50,7 +50,7 @@ class Shannon(Channel):
         self.least_signal_w = least_snr * self.noise_w / self.mean_fade
         self.shadowed = isinstance(radio.path_loss, ThreeGpp)
         self.varies = radio.path_loss is not None and radio.path_loss.model != "none"
-        self.gain = _law(radio)
+        self.gain = own_law or _law(radio)
         self._reaches: dict[float, float] = {}
 
     def rate_bps(self, signal_w: float, interference_w: float = 0.0) -> float:
@@ -74,10 +74,10 @@ class Shannon(Channel):
         return near
 
 
-def build_channel(radio: Radio | None, group: NodeGroup) -> Channel:
+def build_channel(radio: Radio | None, group: NodeGroup, own_law: Callable[[float], float] | None) -> Channel:
     if radio is None or radio.bandwidth is None or group.rate:
         return Channel(group.rate or (radio and radio.rate) or inf)
-    return Shannon(radio, group.bandwidth or radio.bandwidth)
+    return Shannon(radio, group.bandwidth or radio.bandwidth, own_law)
 
 
 def _no_loss(distance_m: float) -> float:

@@ -28,10 +28,11 @@ _FEW_STATIONS = 24  # up to this many, a vehicle checks them all sooner than a s
 def add_nodes(world: World) -> dict[str, list[Node]]:
     """Adds every node to the world, in the scenario's order, and returns them by group."""
     scenario = world.scenario
-    population, band_of = Population(scenario, world.inputs.geography, world.streams), _bands(world)
+    population = Population(scenario, world.inputs.geography, world.streams, world.plug_ins)
+    band_of, own_law = _bands(world), world.plug_ins.gain()
     groups: dict[str, list[Node]] = {}
     for name, group in scenario.nodes.items():
-        groups[name], channel = [], build_channel(scenario.radio, group)
+        groups[name], channel = [], build_channel(scenario.radio, group, own_law)
         for number, member in enumerate(population.members(name)):
             node = Node(world, name, number, member, channel)
             node.band = band_of(node)

@@ -9,6 +9,7 @@ from vecsim.policy.types import Task
 
 if TYPE_CHECKING:
     from vecsim.world.attempt import Attempt
+    from vecsim.world.link import Link
     from vecsim.world.source import Source
 
 
@@ -30,6 +31,10 @@ class Job:
 
     @property
     def whole(self) -> Job:
+        return self
+
+    def at(self, link: Link) -> Job:
+        """The job as that link would carry it."""
         return self
 
 

@@ -119,7 +119,7 @@ class Ledger:
 
     def _close(self, job: Job, last: Attempt) -> None:
         task, attempts, price = job.task, job.attempts, self._cost
-        number, _, _, created_s, input_bits, output_bits, cycles, deadline_s, budget, _, _ = task
+        number, _, _, created_s, input_bits, output_bits, cycles, deadline_s, budget, _, _, _ = task
         energy_j, payment = last.energy_j, last.payment
         if len(attempts) > 1 or (
             last.order is not PLAIN and (last.cpu_hz or last.order.power_w or last.order.band_share)

@@ -102,7 +102,10 @@ class Node:
         self.cpu_hz = self._drawn(group.cpu, "cpu", 0.0)  # as rated; `cpu.cpu_hz` is the present speed
         size = self.world.clock, self.cpu_hz, group.cores
         scheduler = group.scheduler
-        self.cpu: Cpu = _CPUS[scheduler](*size) if scheduler in _CPUS else Ranked(*size, RANKS[scheduler])
+        if isinstance(scheduler, str):
+            self.cpu: Cpu = _CPUS[scheduler](*size) if scheduler in _CPUS else Ranked(*size, RANKS[scheduler])
+        else:
+            self.cpu = Ranked(*size, self.world.plug_ins.rank(self.group_name))
         self.cpu.steady = not group.cpu_changes
         self.queue_limit = group.queue_limit or 0
         self.reserved = scheduler == "reserved"

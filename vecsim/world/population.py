@@ -12,8 +12,10 @@ from vecsim.scenario.distributions import Distribution
 from vecsim.scenario.geography import Geography
 from vecsim.scenario.limits import member_count, member_names
 from vecsim.scenario.nodes import NodeGroup
+from vecsim.scenario.plug_ins import PlugIn
 from vecsim.scenario.settings import Scenario
 from vecsim.world.mobility import Drift, Line, Route, Track, Waypoints
+from vecsim.world.plug_ins import PlugIns
 from vecsim.world.streams import Streams
 
 if TYPE_CHECKING:
@@ -31,7 +33,8 @@ class Member(NamedTuple):
 class Population:
     """Groups are made when first asked for, since one may follow another that comes later in the file."""
 
-    def __init__(self, scenario: Scenario, geography: Geography, streams: Streams) -> None:
+    def __init__(self, scenario: Scenario, geography: Geography, streams: Streams, plug_ins: PlugIns) -> None:
+        self._plug_ins = plug_ins
         self._scenario, self._geography, self._streams = scenario, geography, streams
         self._made: dict[str, list[Member]] = {}
 
@@ -48,14 +51,16 @@ class Population:
             return self._arriving(name, mobility, mobility.arrivals)
         names = member_names(name, member_count(name, group, self._geography))
         return (
-            Member(member, self._track(group, number, member, start), group.present)
+            Member(member, self._track(name, number, member, start), group.present)
             for number, (member, start) in enumerate(
                 zip(names, self._starts(name, group, names), strict=False)
             )
         )
 
-    def _track(self, group: NodeGroup, number: int, name: str, start: Point) -> Track:
-        match group.mobility:
+    def _track(self, group: str, number: int, name: str, start: Point) -> Track:
+        match self._scenario.nodes[group].mobility:
+            case PlugIn():
+                return Route(self._plug_ins.waypoints(group, start, self._streams.generator(name, "route")))
             case places.Drift(around=around, between=between, speed=speed):
                 anchors = self.members(around)
                 return Drift(

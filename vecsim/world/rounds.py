@@ -63,6 +63,8 @@ class Rounds:
 
 def _own_views(job: Job, views: list[View], now: float) -> list[View]:
     """A vehicle may have several jobs in a batch, so they cannot share its views."""
+    if job.task.step:
+        return views  # they were made for it alone
     question = Question()
     question.job, question.now = job, now
     return [View(view._link, question) for view in views]

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from functools import cached_property
 from itertools import chain, islice
 
-from vecsim import formulas
 from vecsim.errors import PolicyError
 from vecsim.policy.base import BasePolicy, CentralPolicy, Policy
 from vecsim.policy.context import Listener
@@ -20,13 +19,16 @@ from vecsim.world.clock import SAMPLE, Clock
 from vecsim.world.construction import add_nodes, build_backhaul, build_shadowing, build_survey
 from vecsim.world.context import RunContext
 from vecsim.world.driver import Driver
+from vecsim.world.graphs.agent import GraphAgent
+from vecsim.world.graphs.ledger import GraphLedger
 from vecsim.world.ledger import Ledger
 from vecsim.world.link import route_name
 from vecsim.world.node import Node
+from vecsim.world.plug_ins import PlugIns
+from vecsim.world.replay import check_presence, new_source
 from vecsim.world.rounds import Rounds
 from vecsim.world.sampling import describe_node, sample
 from vecsim.world.slots import announce_slots
-from vecsim.world.source import Source
 from vecsim.world.streams import Streams
 
 _PROGRESS_STEPS = 100
@@ -58,10 +60,11 @@ class World:
         self.policy_name, self.oracle = spec.name, spec.oracle
         self.clock = Clock()
         self.streams = Streams(scenario.seed, run)
-        cost = scenario.cost
-        self.cost = formulas.weighted_cost(cost.latency_weight, cost.energy_weight, cost.payment_weight)
+        self.plug_ins = PlugIns(scenario)
+        self.cost = self.plug_ins.cost()
         self.recorder = Recorder(spec.name, spec.oracle, run, scenario)
-        self.ledger = Ledger(self)
+        self._has_graphs = any(each.steps for each in scenario.tasks.values())
+        self.ledger = GraphLedger(self) if self._has_graphs else Ledger(self)
         self.tasks_made = 0
         self.charges_transmission = bool(scenario.radio and scenario.radio.transmit_energy)
 
@@ -75,6 +78,7 @@ class World:
         self.recorder.node_kinds = [node.kind for node in self.nodes]
         self._policies: list[tuple[BasePolicy, Node | None]] = []
         self._add_sources(groups, spec)
+        check_presence(self)
         self.backhaul = build_backhaul(self, groups)
         self.shadowing = build_shadowing(self)
         self.survey = build_survey(self)
@@ -142,11 +146,14 @@ class World:
         central = shared if isinstance(shared, CentralPolicy) else None
         rounds = Rounds(self.clock, self.scenario.decision_interval, central)
         agents: dict[Node, Agent] = {}
+        new_agent = GraphAgent if self._has_graphs else Agent
         for name, task_class in self.scenario.tasks.items():
             for vehicle in (vehicle for group in task_class.sources for vehicle in groups[group]):
                 if vehicle not in agents:
-                    agents[vehicle] = Agent(vehicle, new_policy(vehicle) if central is None else central)
+                    agents[vehicle] = new_agent(vehicle, new_policy(vehicle) if central is None else central)
                     if central is not None or self.scenario.decision_interval:
                         agents[vehicle].submit = rounds.submit
-                vehicle.sources.append(Source(agents[vehicle], name, task_class, len(self.recorder.sources)))
+                vehicle.sources.append(
+                    new_source(agents[vehicle], name, task_class, len(self.recorder.sources))
+                )
                 self.recorder.sources.append((vehicle.name, name))

@@ -1,0 +1,46 @@
+"""The classes that plug-ins other than policies extend."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from vecsim.policy.types import CostFunction, Task
+
+if TYPE_CHECKING:
+    from numpy.random import Generator
+
+
+class Cost(ABC):
+    """What a task costs. Summaries, the oracle, regret and learners all use it."""
+
+    weighted: CostFunction  # the scenario's weighted sum, to build on
+
+    @abstractmethod
+    def cost(self, task: Task, latency_s: float, energy_j: float, payment: float) -> float:
+        """Lower is better. It is also asked about what never happens, so it must keep no state."""
+
+
+class Mobility(ABC):
+    """How the members of a group move."""
+
+    @abstractmethod
+    def waypoints(self, start: tuple[float, float], rng: Generator) -> Iterable[tuple[float, float, float]]:
+        """One node's (time_s, x_m, y_m), in rising time and perhaps without end. `rng` is the node's own."""
+
+
+class PathLoss(ABC):
+    """How a signal weakens with distance."""
+
+    @abstractmethod
+    def gain(self, distance_m: float) -> float:
+        """The share of the power that arrives, from 1 m on. It must never rise with distance."""
+
+
+class Scheduler(ABC):
+    """The order of one node's queue."""
+
+    @abstractmethod
+    def rank(self, task: Task) -> float:
+        """The lowest rank runs next. It is also asked for estimates, so it must keep no state."""

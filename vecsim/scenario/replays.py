@@ -1,0 +1,110 @@
+"""Matching recorded tasks to a scenario's task classes, runs and vehicles."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from vecsim.errors import InputError, SettingError, suggest
+from vecsim.scenario.geography import Geography
+from vecsim.scenario.limits import possible_names
+from vecsim.scenario.settings import Scenario, TaskClass
+from vecsim.scenario.workloads import Replay
+
+if TYPE_CHECKING:
+    from vecsim.inputs.workloads import Recorded, Tasks
+
+
+@dataclass
+class Workload:
+    runs: list[dict[str, Tasks]]  # each by vehicle; a single one serves all runs
+
+    def of_run(self, run: int) -> dict[str, Tasks]:
+        return self.runs[run if len(self.runs) > 1 else 0]
+
+    @property
+    def columns(self) -> list[str]:
+        return sorted({role for run in self.runs for tasks in run.values() for role in tasks})
+
+    @property
+    def tasks_per_run(self) -> float:
+        return sum(len(tasks["time"]) for run in self.runs for tasks in run.values()) / len(self.runs)
+
+
+def load_workloads(scenario: Scenario, geography: Geography, notes: list[str]) -> dict[str, Workload]:
+    workloads = {}
+    for name, settings in scenario.tasks.items():
+        if settings.replay:
+            vehicles = [
+                each for group in settings.sources for each in possible_names(scenario, group, geography)
+            ]
+            try:
+                workloads[name] = _load(scenario, name, settings.replay, vehicles, notes)
+            except InputError as error:
+                raise SettingError(f"tasks.{name}.replay", str(error)) from None
+    return workloads
+
+
+def _load(scenario: Scenario, name: str, replay: Replay, vehicles: list[str], notes: list[str]) -> Workload:
+    from vecsim.inputs.workloads import read_tasks
+
+    recorded = read_tasks(replay.file, replay.columns, replay.start, replay.date_format)
+    chosen, known = _class(recorded, scenario, name, replay), set(vehicles)
+    runs: dict[int, dict[str, Tasks]] = {run: {} for run in _runs(recorded, scenario.runs, replay)}
+    outside = 0
+    for (task_class, run, vehicle), tasks in recorded.items():
+        if task_class == chosen and run in runs:
+            if not vehicle and len(vehicles) != 1:
+                raise InputError("the table has no vehicle column, and several make these tasks. Add one.")
+            if vehicle and vehicle not in known:
+                raise InputError(
+                    f"'{vehicle}' is not among the vehicles in `from`. {suggest(vehicle, vehicles)}"
+                )
+            _check_sizes(scenario.tasks[name], tasks)
+            within = (tasks["time"] >= 0) & (tasks["time"] < scenario.duration)
+            outside += int((~within).sum())
+            runs[run][vehicle or vehicles[0]] = {role: values[within] for role, values in tasks.items()}
+    taken = {(each.replay and each.replay.task_class) or key for key, each in scenario.tasks.items()}
+    if others := sorted({task_class for task_class, _, _ in recorded} - {chosen, *taken}):
+        notes.append(f"These classes of {replay.file.name} are not replayed: {', '.join(others[:30])}.")
+    workload = Workload(list(runs.values()))
+    if not workload.tasks_per_run:
+        raise InputError(f"no task lies within the run's {scenario.duration:g} s. Set the option `start`.")
+    if outside:
+        notes.append(
+            f"Tasks of {replay.file.name} that lie outside the run's time are left out: {outside:,}."
+        )
+    return workload
+
+
+def _class(recorded: Recorded, scenario: Scenario, name: str, replay: Replay) -> str:
+    classes = sorted({task_class for task_class, _, _ in recorded})
+    unclaimed = len(classes) == 1 and classes[0] not in scenario.tasks
+    wanted = replay.task_class or (classes[0] if unclaimed else name)
+    if wanted not in classes:
+        fix = suggest(wanted, filter(None, classes))
+        raise InputError(f"the table has no tasks of class '{wanted}'. Set the option `task_class`. {fix}")
+    return wanted
+
+
+def _runs(recorded: Recorded, count: int, replay: Replay) -> list[int]:
+    there = {run for _, run, _ in recorded}
+    wanted = [replay.run] if replay.run is not None else list(there if len(there) == 1 else range(count))
+    for run in wanted:
+        if run not in there:
+            fix = "Use fewer runs, or set the option `run` to one that all runs replay."
+            raise InputError(f"the table has no run {run}, but runs from {min(there)} to {max(there)}. {fix}")
+    return wanted
+
+
+def _check_sizes(settings: TaskClass, tasks: Tasks) -> None:
+    if settings.steps:
+        return
+    fix = "Name it with the option `columns`, or set"
+    if "input_bits" not in tasks and not settings.input:
+        raise InputError(f"the table has no input_bits column. {fix} input.")
+    if "cycles" not in tasks and not settings.cycles:
+        if not settings.cycles_per_bit:
+            raise InputError(f"the table has no cycles column. {fix} cycles or cycles_per_bit.")
+        if "input_bits" in tasks and not tasks["input_bits"].all():
+            raise InputError("a task with no input has no work. Set cycles in place of cycles_per_bit.")

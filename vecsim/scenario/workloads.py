@@ -1,0 +1,51 @@
+"""A task class's `replay` and `steps`."""
+
+from typing import Annotated
+
+from pydantic import AfterValidator
+
+from vecsim.errors import SettingError, suggest
+from vecsim.scenario import units
+from vecsim.scenario.distributions import Distribution
+from vecsim.scenario.fields import Drawn, Fixed
+from vecsim.scenario.places import Columns
+from vecsim.scenario.table import ZERO, Count, DrawnCycles, File, Table
+
+MAX_STEPS = 1000
+Bits = Annotated[Distribution, Drawn(Fixed(units.DATA, zero=True))]
+
+
+class Replay(Table):
+    file: File
+    columns: Columns = None
+    run: Count | None = None
+    task_class: str | None = None
+    start: float | str | None = None
+    date_format: str | None = None
+
+
+class StepSettings(Table):
+    cycles: DrawnCycles
+    input: Bits = ZERO
+    output: Bits = ZERO
+    after: dict[str, Bits] = {}
+
+
+def _acyclic(steps: dict[str, StepSettings]) -> dict[str, StepSettings]:
+    import networkx as nx
+
+    if not 2 <= len(steps) <= MAX_STEPS:
+        raise ValueError(f"a graph has from 2 to {MAX_STEPS} steps, not {len(steps)}.")
+    edges = [(earlier, name) for name, step in steps.items() for earlier in step.after]
+    for earlier, name in edges:
+        if earlier not in steps:
+            raise SettingError(f"{name}.after", f"there is no step '{earlier}'. {suggest(earlier, steps)}")
+        if steps[earlier].output != ZERO:
+            problem = f"is a result for the vehicle, which only a last step has. '{name}' comes after it."
+            raise SettingError(f"{earlier}.output", f"{problem} Give the size in that step's `after`.")
+    for cycle in nx.simple_cycles(nx.DiGraph(edges)):
+        raise ValueError(f"{' -> '.join([*cycle, cycle[0]])} is a cycle. Remove one of these from `after`.")
+    return steps
+
+
+Steps = Annotated[dict[str, StepSettings], AfterValidator(_acyclic)]
