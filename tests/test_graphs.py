@@ -203,7 +203,12 @@ ROUGH = {
     "changes",
     [
         {"backhaul.fibre.outages": SPELLS, "nodes.rsu.remote": True, "backhaul.fibre.rate": "50 Mbit/s"},
-        {"backhaul.fibre": None, "radio.channel": "shared", "decision_interval": "10 ms"},
+        {
+            "backhaul.fibre": None,
+            "radio.channel": "shared",
+            "nodes.rsu.transfer_limit": 1,
+            "decision_interval": "10 ms",
+        },
         {"radio.interference": True, "tasks.perception.deadline": "0.3 s", "tasks.perception.drop": True},
     ],
 )
