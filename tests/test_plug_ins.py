@@ -43,9 +43,12 @@ def test_one_cost_function_serves_summaries_oracle_regret_and_outcomes():
 
 
 def test_a_parameter_can_be_swept():
-    changes = {"tasks.job.deadline": "3 s", "cost.function": use("lateness_cost.py")}
-    changes["sweep"] = {"cost.function.per_second": [1, 2]}
-    assert run("all-local", changes).tasks["cost"].tolist() == [5, 6]
+    changes = {"duration": "1 s", "tasks.job.deadline": "1 ms", "cost.function": use("lateness_cost.py")}
+    tasks = vecsim.run(
+        "queueing", overrides=changes, sweep={"cost.function.per_second": [0, 2]}, jobs=1
+    ).tasks
+    free, fined = np.split(tasks["cost"].to_numpy(), 2)
+    assert fined == exactly(free + 2 * (free - 1e-3))
 
 
 def test_path_loss():

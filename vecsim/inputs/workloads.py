@@ -26,13 +26,17 @@ Tasks = dict[str, Floats]  # "time", and those of SIZES that the table has
 Recorded = dict[tuple[str, int, str], Tasks]  # by class, run and vehicle; "", 0 and "" without that column
 
 
+def table_files(path: Path) -> list[Path]:
+    """A folder of Parquet files is one table, as in a study's results."""
+    return sorted(path.glob("[!._]*.parquet")) if path.is_dir() else [path]
+
+
 def read_tasks(path: Path, columns: Columns, start: float | str | None, date_format: str | None) -> Recorded:
     """Each vehicle's tasks in time order. Policies all get the same tasks, so only the first's are read."""
     clock, policy, count = Clock(date_format), None, 0
     chunks: dict[str, list[Floats]] = defaultdict(list)
     owners: dict[tuple[str, int, str], list[int]] = defaultdict(list)
-    for rows in read_table(path, _ROLES, columns):
-        rows.require("time")
+    for rows in _rows(path, columns):
         if "policy" in rows.text:
             policy = rows.text["policy"][0] if policy is None else policy
             if not (rows := _where(rows, [each == policy for each in rows.text["policy"]])).lines:
@@ -56,6 +60,16 @@ def read_tasks(path: Path, columns: Columns, start: float | str | None, date_for
     times = table["time"] = table["time"] - _origin(path, clock, start, table["time"])
     ordered = {owner: np.array(own)[np.argsort(times[own], kind="stable")] for owner, own in owners.items()}
     return {owner: {role: values[own] for role, values in table.items()} for owner, own in ordered.items()}
+
+
+def _rows(path: Path, columns: Columns) -> Iterator[Rows]:
+    headings = None
+    for file in table_files(path):
+        for rows in read_table(file, _ROLES, columns):
+            rows.require("time")
+            if (headings := headings or rows.headings) != rows.headings:
+                raise InputError(f"{file}: has other columns than the files before it. Name one table.")
+            yield rows
 
 
 def _where(rows: Rows, kept: list[bool]) -> Rows:

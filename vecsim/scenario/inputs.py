@@ -32,7 +32,7 @@ def load_inputs(scenario: Scenario) -> Inputs:
             )
     workloads, plug_ins = load_workloads(scenario, geography, notes), scenario.plug_ins.values()
     size = check_size(scenario, geography, {name: each.tasks_per_run for name, each in workloads.items()})
-    data = [*geography.files, *(each.replay.file for each in scenario.tasks.values() if each.replay)]
+    data = [*geography.files, *(file for each in workloads.values() for file in each.files)]
     data += [file for each in plug_ins for file in each.data_files]
     code = [file for each in plug_ins for file in each.code_files]
     return Inputs(geography, *size, list(dict.fromkeys(data)), list(dict.fromkeys(code)), notes, workloads)

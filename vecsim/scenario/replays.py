@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vecsim.errors import InputError, SettingError, suggest
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 @dataclass
 class Workload:
     runs: list[dict[str, Tasks]]  # each by vehicle; a single one serves all runs
+    files: list[Path]
 
     def of_run(self, run: int) -> dict[str, Tasks]:
         return self.runs[run if len(self.runs) > 1 else 0]
@@ -46,7 +48,7 @@ def load_workloads(scenario: Scenario, geography: Geography, notes: list[str]) -
 
 
 def _load(scenario: Scenario, name: str, replay: Replay, vehicles: list[str], notes: list[str]) -> Workload:
-    from vecsim.inputs.workloads import read_tasks
+    from vecsim.inputs.workloads import read_tasks, table_files
 
     recorded = read_tasks(replay.file, replay.columns, replay.start, replay.date_format)
     chosen, known = _class(recorded, scenario, name, replay), set(vehicles)
@@ -67,7 +69,7 @@ def _load(scenario: Scenario, name: str, replay: Replay, vehicles: list[str], no
     taken = {(each.replay and each.replay.task_class) or key for key, each in scenario.tasks.items()}
     if others := sorted({task_class for task_class, _, _ in recorded} - {chosen, *taken}):
         notes.append(f"These classes of {replay.file.name} are not replayed: {', '.join(others[:30])}.")
-    workload = Workload(list(runs.values()))
+    workload = Workload(list(runs.values()), table_files(replay.file))
     if not workload.tasks_per_run:
         raise InputError(f"no task lies within the run's {scenario.duration:g} s. Set the option `start`.")
     if outside:
