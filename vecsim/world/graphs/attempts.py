@@ -18,12 +18,11 @@ if TYPE_CHECKING:
 class StepAttempt(Attempt):
     """Its result stays at the server, unless it is a last step."""
 
-    __slots__ = ("_fetched_s", "_fetches", "_wired_s", "starved")
-    job: StepJob
+    __slots__ = ("_fetched_s", "_fetches", "_wired_s", "starved", "step")
 
     def __init__(self, job: StepJob, link: Link, order: Order, now: float) -> None:
         super().__init__(job.at(link), link, order, now)
-        self.job = job
+        self.job = self.step = job
         self.starved = False  # lost because its data could not come, through no fault of its server
         self._wired_s = self._fetched_s = nan  # when the last data to come left the wires, and arrived
         self._register()
@@ -50,7 +49,7 @@ class StepAttempt(Attempt):
             self._arrive()
 
     def computed(self, now: float) -> None:
-        if self.job.progress.is_last(self.job.name):
+        if self.step.progress.is_last(self.step.name):
             super().computed(now)
         else:
             self.computed_s = self.returned_s = now
@@ -74,7 +73,7 @@ class StepAttempt(Attempt):
     def stages(self) -> list[float]:
         """The time in uplink, backhaul, wait, compute and downlink, of an attempt that has ended."""
         times = (
-            *(self.job.ready_s, self.decided_s, self._wired_s, self._fetched_s, self.sent_s, self.queued_s),
+            *(self.step.ready_s, self.decided_s, self._wired_s, self._fetched_s, self.sent_s, self.queued_s),
             *(self.started_s, self.computed_s, self.returned_s, self.ended_s),
         )
         # min passes over the NaN of a stage that was not reached.
@@ -85,7 +84,7 @@ class StepAttempt(Attempt):
 
     def path(self) -> list[float]:
         """The same and the wasted time, along the critical path from the task's making to here."""
-        job = self.job
+        job = self.step
         assert job.path
         own = [*self.stages(), job.ready_s - job.since_s]
         return [before + more for before, more in zip(job.path, own, strict=True)]
@@ -97,7 +96,7 @@ class Fetch(Attempt):
     __slots__ = ("consumer",)
 
     def __init__(self, consumer: StepAttempt, held: Link, bits: float, wired: bool, now: float) -> None:
-        job = consumer.job.resized(input_bits=0.0, cycles=0.0, output_bits=bits)
+        job = consumer.step.resized(input_bits=0.0, cycles=0.0, output_bits=bits)
         job.attempts = []  # it has no row of its own
         link = consumer.link if wired else held
         super().__init__(job, link, PLAIN, now)

@@ -13,7 +13,7 @@ class GraphLedger(Ledger):
             attempt.consumer.fetched(attempt)
         elif isinstance(attempt, StepAttempt):
             attempt.add_fetches()
-            job, whole = attempt.job, attempt.job.whole
+            job, whole = attempt.step, attempt.step.whole
             if job.source.agent.learns:
                 self._teach(attempt, 0.0)
             whole.open -= 1
@@ -37,10 +37,10 @@ class GraphLedger(Ledger):
         if not isinstance(lost := retry.avoid[-1], StepAttempt):
             super()._resubmit(retry, alarm)
         elif retry.whole.open:
-            lost.job.progress.again(lost, lost.reason or "", alarm.due_s)
+            lost.step.progress.again(lost, lost.reason or "", alarm.due_s)
 
     def _record_parts(self, job: Job) -> tuple[float, float]:
         for number, each in enumerate(job.attempts):
             if isinstance(each, StepAttempt):
-                self._world.recorder.steps[job.task.id, number] = each.job.name, each.stages()
+                self._world.recorder.steps[job.task.id, number] = each.step.name, each.stages()
         return super()._record_parts(job)

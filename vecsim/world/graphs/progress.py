@@ -41,13 +41,13 @@ class Progress:
             StepAttempt(job, link, order, now)
 
     def ran(self, attempt: StepAttempt) -> None:
-        self._open[attempt.job.name] -= 1
-        self._results[attempt.job.name].append(attempt)
+        self._open[attempt.step.name] -= 1
+        self._results[attempt.step.name].append(attempt)
         self._advance(attempt.path(), attempt.ended_s)
 
     def again(self, attempt: StepAttempt, reason: str, now: float) -> None:
         """Has the share that an attempt carried placed once more, if it has a retry left."""
-        old, task, share = attempt.job, attempt.task, attempt.share
+        old, task, share = attempt.step, attempt.task, attempt.share
         job = old.resized(
             input_bits=task.input_bits * share,
             output_bits=attempt.output_bits,
@@ -87,14 +87,14 @@ class Progress:
     def _submit(self, job: StepJob, alarm: Alarm) -> None:
         now = alarm.due_s
         job.inputs = [
-            (maker, edge["bits"] * maker.job.share * maker.share * job.share)
+            (maker, edge["bits"] * maker.step.share * maker.share * job.share)
             for name, edge in self.graph.pred[job.name].items()
             for maker in self._results[name]
         ]
         for maker, bits in job.inputs:
             if self.whole.open and bits and not self._in_reach(maker.link, now):
-                self._results[maker.job.name].remove(maker)
-                self._open[maker.job.name] += 1
+                self._results[maker.step.name].remove(maker)
+                self._open[maker.step.name] += 1
                 self.whole.open += 1
                 self.again(maker, why_unreachable(maker.link), now)
         if self._blocked(job):

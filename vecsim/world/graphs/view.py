@@ -31,7 +31,9 @@ class StepView(View):
     @property
     def affordable(self) -> bool:
         """A server charges for all of the data, whichever way it came."""
-        return super().affordable and self._link.within_budget(self._job.task)
+        link, job = self._link, self._question.job
+        order = link.plain_order(job.task)
+        return link.within_budget(self._job.task) and link.powered(job, order, self._question.now)
 
     def estimate(self) -> Estimate:
         """That of the upload alone, with the fetching added and the journeys that it is spared taken off."""
