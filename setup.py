@@ -16,7 +16,7 @@ def extensions():
     hot = [*sorted(engine), "vecsim/formulas/__init__.py"]
     # Libraries are left untyped: reading them would take minutes, and make the build depend on them.
     lenient = ["--config-file=", "--no-site-packages", "--ignore-missing-imports", "--follow-imports=silent"]
-    modules = mypycify([*lenient, *hot], opt_level="1", debug_level="0", group_name="vecsim_engine")
+    modules = mypycify([*lenient, *hot], opt_level="2", debug_level="0", group_name="vecsim_engine")
     for module in modules if os.name == "posix" else ():
         # A fused multiply-add rounds differently from Python, which would change results.
         module.extra_compile_args.append("-ffp-contract=off")

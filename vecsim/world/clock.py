@@ -1,7 +1,8 @@
 """SimPy's environment, with events at exact times and a fixed order within one moment."""
 
 from collections.abc import Callable, Generator
-from heapq import heappush
+from heapq import heappop, heappush, heappushpop
+from math import inf
 from typing import Any, ClassVar, Final
 
 import simpy
@@ -55,6 +56,10 @@ class Clock:
         self.step: Callable[[], None] = env.step
         self._queue: list[Any] = env._queue
         self._order = 1 << 28  # breaks ties, above the numbers that SimPy gives its own few events
+        # Every vehicle has a next task, and in SimPy's queue they would slow each event. So they wait here,
+        # and each one that fires is replaced there by the earliest.
+        self._arrivals: list[tuple[float, int, int, Alarm]] = []
+        self._arrival_queued_s = inf  # the time of one that is there, and no later than any here
 
     @property
     def now(self) -> float:
@@ -69,6 +74,28 @@ class Clock:
         alarm.callbacks = callbacks
         self._order = order = self._order + 1
         heappush(self._queue, (time_s, priority, order, alarm))
+
+    def first_arrival(self, alarm: Alarm, time_s: float, callbacks: Callbacks) -> None:
+        alarm.due_s, alarm.callbacks = time_s, callbacks
+        self._order += 1
+        heappush(
+            self._queue if time_s < self._arrival_queued_s else self._arrivals,
+            (time_s, CREATE, self._order, alarm),
+        )
+        self._arrival_queued_s = min(time_s, self._arrival_queued_s)
+
+    def next_arrival(self, alarm: Alarm, time_s: float, callbacks: Callbacks) -> None:
+        """An arrival that fires must call this or `last_arrival`."""
+        alarm.due_s, alarm.callbacks = time_s, callbacks
+        self._order = order = self._order + 1
+        earliest = heappushpop(self._arrivals, (time_s, CREATE, order, alarm))
+        heappush(self._queue, earliest)
+        self._arrival_queued_s = earliest[0]
+
+    def last_arrival(self) -> None:
+        self._arrival_queued_s = self._arrivals[0][0] if self._arrivals else inf
+        if self._arrivals:
+            heappush(self._queue, heappop(self._arrivals))
 
     def at(self, time_s: float, priority: int, *callbacks: Callable[[Alarm], None]) -> Alarm:
         """A new event at that time, for a process to wait on or for callbacks."""

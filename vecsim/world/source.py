@@ -12,7 +12,7 @@ from vecsim.policy.types import Task
 from vecsim.scenario.distributions import Constant, Distribution
 from vecsim.scenario.settings import TaskClass
 from vecsim.scenario.table import ZERO
-from vecsim.world.clock import CREATE, LEAVE, Alarm, Callbacks, tick
+from vecsim.world.clock import LEAVE, Alarm, Callbacks, tick
 from vecsim.world.graphs.maker import GraphMaker
 from vecsim.world.graphs.progress import Progress
 from vecsim.world.job import Job
@@ -55,7 +55,7 @@ class Source(Alarm):
         self._until = min(until, self._world.scenario.duration)
         self._times = self._arrivals(now)
         if (first_s := next(self._times)) < self._until:
-            self._world.clock.set(self, first_s, CREATE, _ON_DUE)
+            self._world.clock.first_arrival(self, first_s, _ON_DUE)
 
     def _arrivals(self, now: float) -> Iterator[float]:
         if isinstance(self._every, Constant):
@@ -70,7 +70,9 @@ class Source(Alarm):
     def _make(self) -> None:
         now, world = self.due_s, self._world
         if (next_s := next(self._times)) < self._until:
-            world.clock.set(self, next_s, CREATE, _ON_DUE)
+            world.clock.next_arrival(self, next_s, _ON_DUE)
+        else:
+            world.clock.last_arrival()
         key, bits, output, cycles, deadline_s, budget = next(self._sizes)
         if self._bits_in_output:
             output *= bits
