@@ -294,13 +294,13 @@ def test_osm_access(tags, admitted):
 
 BAD_FILES = {
     "is empty": b"",
-    "not XML": b"x,y\n1,2\n",
+    "not valid XML": b"x,y\n1,2\n",
     "root element is <fcd-export>": b"<fcd-export/>",
     "XML is cut off.*unclosed": sumo_net()[:-30],
     "XML is cut off": osmnx_graph()[:-30],
-    "gzip file is cut off": gzip.compress(sumo_net())[:-30],
+    "ends inside the gzip stream": gzip.compress(sumo_net())[:-30],
     "DOCTYPE": b'<!DOCTYPE net [<!ENTITY a "aa"><!ENTITY b "&a;&a;">]><net version="1.20">&b;</net>',
-    "gzip bomb": gzip.compress(b"<net>" + b" " * 3_000_000),
+    "250 times its size": gzip.compress(b"<net>" + b" " * 20_000_000),
     "no road that cars may use": b'<net version="1.20"/>',
     "no road that cars": osmnx_graph().replace(b"residential", b"path").replace(b"primary", b"path"),
     "needs 'speed'": sumo_net().replace(b'speed="20"', b""),
@@ -316,13 +316,13 @@ BAD_FILES = {
 
 @pytest.mark.parametrize("cause", BAD_FILES)
 def test_a_bad_file_is_refused_by_name_and_cause(read, cause):
-    with pytest.raises(InputError, match=f"my citt.*xml: .*{cause}"):
+    with pytest.raises(InputError, match=f"my citt.*xml[:,] .*{cause}"):
         read(BAD_FILES[cause])
 
 
 def test_a_missing_or_huge_file_is_refused(read, tmp_path, monkeypatch):
-    with pytest.raises(InputError, match=r"gone\.xml: the file cannot be read"):
+    with pytest.raises(InputError, match=r"gone\.xml: cannot be read"):
         read_network(tmp_path / "gone.xml", Plane())
-    monkeypatch.setattr(files, "MOST_BYTES", files.CHUNK_BYTES)
+    monkeypatch.setattr(files, "MOST_BYTES", 100_000)
     with pytest.raises(InputError, match="Cut out the area"):
-        read(sumo_net() + b" " * files.CHUNK_BYTES)
+        read(sumo_net() + b" " * 100_000)

@@ -47,7 +47,15 @@ def load_geography(scenario: Scenario) -> Geography:
     if not (scenario.roads or along or sites or traces):
         return Geography()
     files = _files(scenario, along, sites, traces)
-    key = (scenario.roads, along, sites, traces, [(file, _stamp(file)) for file in files])
+    runs_sumo = any(trace.file.suffix.lower() == ".sumocfg" for trace in traces.values())
+    key = (
+        scenario.roads,
+        along,
+        sites,
+        traces,
+        runs_sumo and scenario.duration,
+        [(file, _stamp(file)) for file in files],
+    )
     if _latest is None or _latest[0] != key:
         _latest = key, _read(scenario, along, sites, traces, files)
     _check_use(scenario, _latest[1])
@@ -87,7 +95,7 @@ def _read(
     # Roads come first, so that a SUMO network's own metres become the plane.
     _read_roads(scenario, along, plane, geography)
     tied = plane.fixed and not plane.projections
-    in_metres = _read_traces(traces, plane, geography)
+    in_metres = _read_traces(traces, plane, geography, scenario.duration)
     for name, each in sites.items():
         with _at(f"nodes.{name}.position.sites"):
             xs, ys = read_sites(each.sites, plane, columns=each.columns, coordinates=each.coordinates)
@@ -124,7 +132,7 @@ def _read_roads(scenario: Scenario, along: dict[str, str | Path], plane: Plane, 
     geography.roads = next(iter(networks.values()))
 
 
-def _read_traces(traces: dict[str, Trace], plane: Plane, geography: Geography) -> list[str]:
+def _read_traces(traces: dict[str, Trace], plane: Plane, geography: Geography, duration: float) -> list[str]:
     """Returns the groups whose traffic is in metres."""
     in_metres = []
     for name, trace in traces.items():
@@ -141,7 +149,12 @@ def _read_traces(traces: dict[str, Trace], plane: Plane, geography: Geography) -
         before = plane.projections
         with _at(f"nodes.{name}.mobility"):
             traffic = load_traffic(
-                trace.file, plane, max_gap_s=trace.max_gap, max_speed_mps=trace.max_speed, **options
+                trace.file,
+                plane,
+                max_gap_s=trace.max_gap,
+                max_speed_mps=trace.max_speed,
+                needed_s=duration,
+                **options,
             )
         geography.traffic[name] = traffic
         geography.notes += traffic.notes

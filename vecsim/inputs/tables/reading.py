@@ -9,7 +9,7 @@ from vecsim.errors import InputError
 from vecsim.inputs.tables.layout import Columns, Layout, Roles, find_layout, place_roles, split
 from vecsim.inputs.tables.numbers import decimal_marks, is_number
 from vecsim.inputs.tables.rows import Rows
-from vecsim.inputs.tables.text import CutOffError, read_bytes, read_lines
+from vecsim.inputs.text import CutOffError, read_bytes, read_lines
 
 _RUN = 20_000
 _HEAD = 50

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from vecsim.errors import InputError
-from vecsim.inputs.traffic.markup import parse_xml
+from vecsim.inputs.markup import parse_xml
 from vecsim.inputs.traffic.recording import Recording
 
 

@@ -1,14 +1,17 @@
 """Reading any traffic file."""
 
 import re
+from collections.abc import Callable
+from functools import partial
+from math import inf
 from pathlib import Path
 
 from vecsim.errors import InputError
 from vecsim.inputs.plane import Plane
 from vecsim.inputs.tables import Columns
 from vecsim.inputs.tables.positions import check_coordinates
-from vecsim.inputs.tables.text import CutOffError, read_bytes
 from vecsim.inputs.tables.times import Clock
+from vecsim.inputs.text import CutOffError, read_bytes
 from vecsim.inputs.traffic.assembly import assemble
 from vecsim.inputs.traffic.fcd import read_fcd
 from vecsim.inputs.traffic.logs import log_files, read_log
@@ -31,15 +34,19 @@ def load_traffic(
     max_gap_s: float | None = None,
     max_speed_mps: float | None = None,
     date_format: str | None = None,
+    needed_s: float = inf,
 ) -> Traffic:
-    """The vehicles of a file or a folder of logs. docs/traffic-files.md has the options and rules."""
+    """The vehicles of a file or a folder of logs. docs/traffic-files.md has the options and rules.
+
+    SUMO, which might never stop by itself, is stopped once it has given `needed_s` of traffic.
+    """
     check_coordinates(path, coordinates)
     for option, value in ("max_gap_s", max_gap_s), ("max_speed_mps", max_speed_mps):
         if value is not None and not value > 0:
             raise InputError(f"{path}: `{option}` must be above 0, but it is {value}.")
     recording = Recording(path, Clock(date_format), start, end, max_gap_s)
     try:
-        _read(recording, columns, coordinates)
+        _read(recording, columns, coordinates, needed_s)
     except CutOffError as cut:
         recording.accept_cut(cut)
     if recording.utm and plane.fixed and not coordinates:
@@ -63,9 +70,13 @@ def traffic_files(path: Path) -> list[Path]:
     return [path]
 
 
-def _read(recording: Recording, columns: Columns, coordinates: str | None) -> None:
+def _read(recording: Recording, columns: Columns, coordinates: str | None, needed_s: float) -> None:
     path = recording.path
-    readers = {"sumocfg": run_sumo, "fcd": read_fcd, "ns-2": read_ns2}
+    readers: dict[str, Callable[[Path, Recording], None]] = {
+        "sumocfg": partial(run_sumo, needed_s=needed_s),
+        "fcd": read_fcd,
+        "ns-2": read_ns2,
+    }
     if (kind := _format(path)) not in readers:
         for file in traffic_files(path):
             read_log(file, recording, columns, coordinates)

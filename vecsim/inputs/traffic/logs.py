@@ -12,8 +12,8 @@ from vecsim.inputs.plane import Floats
 from vecsim.inputs.tables import Columns, Rows, read_table
 from vecsim.inputs.tables.layout import plain
 from vecsim.inputs.tables.positions import POSITION_ROLES, position_roles
-from vecsim.inputs.tables.text import CutOffError
 from vecsim.inputs.tables.times import clock_seconds
+from vecsim.inputs.text import CutOffError
 from vecsim.inputs.traffic.recording import Recording
 
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vecsim.errors import InputError
-from vecsim.inputs.tables.text import CutOffError, read_lines
+from vecsim.inputs.text import CutOffError, read_lines
 from vecsim.inputs.traffic.recording import Recording
 
 _SIZE = r"(\d{1,12}(?:\.\d*)?(?:e-\d+|e\+?0*\d)?)"

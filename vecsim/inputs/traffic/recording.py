@@ -11,8 +11,8 @@ import numpy as np
 
 from vecsim.errors import InputError
 from vecsim.inputs.plane import Floats
-from vecsim.inputs.tables.text import CutOffError
 from vecsim.inputs.tables.times import Clock
+from vecsim.inputs.text import CutOffError
 
 MAX_SAMPLES = 50_000_000
 MAX_DEFAULT_GAP_S = 1800.0

@@ -10,9 +10,9 @@ from tempfile import TemporaryDirectory
 from urllib.parse import unquote
 
 from vecsim.errors import InputError
+from vecsim.inputs.markup import parse_xml, root_tag
 from vecsim.inputs.tables.times import Clock
 from vecsim.inputs.traffic.fcd import read_fcd
-from vecsim.inputs.traffic.markup import parse_xml
 from vecsim.inputs.traffic.recording import Recording
 
 # Outputs, and whatever would make SUMO wait for a client or pick its own seed.
@@ -20,16 +20,21 @@ _LEFT_OUT = re.compile(
     r"(?!fcd-output\.filter).*(output|dump|log$)|save-|gui-|device\.(ssm|toc)\.file"
     r"|(summary|tripinfo|vehroutes|netstate|statistics?|random|abs-rand|remote-port|num-clients|[cCgl])$"
 )
-_SYNONYMS = {"e": "end", "a": "additional-files", "additional": "additional-files"}
+_SYNONYMS = {"b": "begin", "e": "end", "a": "additional-files", "additional": "additional-files"}
 _SYNONYMS |= {"r": "route-files", "routes": "route-files", "n": "net-file", "net": "net-file"}
 _REFERENCES = {"include": "href", "rerouter": "file", "variableSpeedSign": "file", "calibrator": "file"}
 
 
-def run_sumo(path: Path, recording: Recording) -> None:
+def run_sumo(path: Path, recording: Recording, needed_s: float) -> None:
     home, options = _sumo_home(path), _options(path)
+    for file in sumo_inputs(path):
+        if ".xml" in file.suffixes:
+            root_tag(file)  # refuses entities, which SUMO would expand
     recording.stepped, recording.clock.kind = True, "number"
-    if math.isfinite(end := recording.window[1] + recording.margin_s):
-        options["end"] = str(min(end, _own_end(path, options)))
+    start, end = recording.window
+    end = min(end, max(start, _time(path, options, "begin", 0.0)) + needed_s)
+    if math.isfinite(end):
+        options["end"] = str(min(end + recording.margin_s, _time(path, options, "end", math.inf)))
     with TemporaryDirectory(prefix="vecsim-") as name:
         scratch = Path(name).resolve()
         # Detectors name their own outputs. SUMO puts this prefix between the folder and the name of every
@@ -76,12 +81,12 @@ def _options(path: Path) -> dict[str, str]:
     return options
 
 
-def _own_end(path: Path, options: dict[str, str]) -> float:
+def _time(path: Path, options: dict[str, str], name: str, default: float) -> float:
     try:
-        end = Clock().read(options.get("end", "-1"))
+        time_s = Clock().read(options.get(name, "-1"))
     except ValueError:
-        raise InputError(f"{path}: the end {options['end']!r} is not a time.") from None
-    return end if end >= 0 else math.inf
+        raise InputError(f"{path}: the {name} {options[name]!r} is not a time.") from None
+    return time_s if time_s >= 0 else default
 
 
 def _sumo_home(path: Path) -> Path:

@@ -5,7 +5,7 @@ from pathlib import Path
 from xml.parsers import expat
 
 from vecsim.errors import InputError
-from vecsim.inputs.tables.text import CutOffError, read_blocks
+from vecsim.inputs.text import CutOffError, read_blocks
 
 
 def parse_xml(
@@ -13,12 +13,12 @@ def parse_xml(
 ) -> Iterator[None]:
     """Pauses after each block. `on_tag` may raise KeyError for a missing attribute, or ValueError."""
 
-    def refuse_entity(*_: object) -> None:
-        raise ValueError("XML entity declarations are refused, as they can expand without limit")
+    def refuse_doctype(*_: object) -> None:
+        raise ValueError("a DOCTYPE is refused, as an entity in it can expand without limit. Remove it")
 
     parser = expat.ParserCreate()
     parser.StartElementHandler, parser.CommentHandler = on_tag, on_comment
-    parser.EntityDeclHandler = refuse_entity
+    parser.StartDoctypeDeclHandler = refuse_doctype
     started = False
     for block in read_blocks(path):
         try:
@@ -32,8 +32,16 @@ def parse_xml(
             raise InputError(f"{path}, line {parser.CurrentLineNumber}: {problem}.") from None
         started = started or bool(block.strip())
         yield
+    if not started:
+        raise InputError(f"{path}: the file is empty.")
     try:
         parser.Parse("", True)
     except expat.ExpatError:
         raise CutOffError(path, "it ends before its XML is closed") from None
     yield
+
+
+def root_tag(path: Path) -> str:
+    """A DOCTYPE can only come before it, so a file that has one to give is safe for any other parser."""
+    tags: list[str] = []
+    return next(tags[0] for _ in parse_xml(path, lambda tag, _: tags.append(tag)) if tags)
