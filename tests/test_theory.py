@@ -1,43 +1,24 @@
-"""The simulator against queueing theory, and the first study against an independent implementation."""
+"""The simulator against theory and Ciw, and the first study against an independent implementation."""
 
 import numpy as np
 import pytest
 from scipy import stats
 
 import vecsim
+from validation import checks
 from vecsim.world.streams import keyed_uniform
-from worlds import check_invariants, prefer, run
+from worlds import ROOT, check_invariants, run
 
 
-def test_ten_md1_queues():
-    results = vecsim.run("queueing")
-    check_invariants(results)
-    assert results.summary()["wait_s"][0] == pytest.approx(0.6 * 0.06 / (2 * (1 - 0.6)), rel=0.03)
-    assert results.nodes.query("kind == 'rsu'")["busy_s"].mean() == pytest.approx(600, rel=0.01)
+def test_every_case_agrees_with_its_reference_within_a_narrow_interval():
+    assert [each.row() for each in checks() if not each.interval().low <= 0 <= each.interval().high] == []
+    assert [each.row() for each in checks() if each.margin > 0.15 * each.expected] == []
 
 
-def test_mm2_queue():
-    changes = {
-        "duration": "150000 s",
-        "regret": False,
-        "nodes.car.cores": 2,
-        "tasks.job.every": {"exponential": "1 s"},
-        "tasks.job.cycles": {"exponential": 1e9},
-    }
-    assert run("all-local", changes).tasks["wait_s"].mean() == pytest.approx(1 / 3, rel=0.05)  # Erlang C
-
-
-def test_background_load_is_an_md1_queue_that_rare_tasks_sample():
-    changes = {
-        "duration": "100000 s",
-        "tasks.job": {"every": "5 s", "cycles": 1},
-        "nodes.edge.background": {"utilization": 0.3, "cycles": 4e9},
-    }
-    results = run(prefer("edge"), changes)
-    assert results.tasks["wait_s"].mean() == pytest.approx(0.3 / (2 * 0.7), rel=0.05)
-    assert results.node_state.query("node == 'edge' and time_s > 0")["busy_share"].mean() == pytest.approx(
-        0.3, rel=0.02
-    )
+def test_the_docs_show_the_present_numbers():
+    page = (ROOT / "docs/validation.md").read_text("utf-8")
+    rows = [each.row() for each in checks() if each.case != "Ciw"]  # whose draws may change with its version
+    assert [row for row in rows if row not in page] == [], "paste in the output of tests/validation.py"
 
 
 @pytest.mark.parametrize(
