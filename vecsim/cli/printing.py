@@ -102,6 +102,8 @@ def print_plan(study: Study) -> None:
     for spec in study.policies:
         if split_file(spec.reference):
             console.print(f"  runs the Python file {spec.reference}")
+        elif ":" in spec.reference:
+            console.print(f"  runs the Python module {spec.reference}")
     for key, plug_in in scenario.plug_ins.items():
         console.print(f"  {key} runs {'the Python file ' if plug_in.code_files else ''}{plug_in.use}")
     for name, task_class in scenario.tasks.items():

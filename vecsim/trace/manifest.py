@@ -6,12 +6,14 @@ from copy import deepcopy
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from pydantic import BaseModel, Field, ValidationError
+
 from vecsim.errors import InputError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 1
+MAX_RUNS = 1_000_000  # of a study
 MANIFEST = "manifest.json"
 _MAY_GROW = ("runs", "policies", "policy")
-_FIELDS = {"name", "versions", "files", "policies", "scenario", "sweep", "points"}
 
 Manifest = dict[str, Any]
 
@@ -20,6 +22,32 @@ class RunKey(NamedTuple):
     point: int  # its place in the manifest's points
     policy: str
     run: int
+
+
+class _Policy(BaseModel, defer_build=True):
+    name: str
+    slot: int
+    oracle: bool
+    runs: int = Field(le=MAX_RUNS)
+    files: dict[str, str]
+    resumable: bool
+
+
+class _Point(BaseModel, defer_build=True):
+    labels: dict[str, Any]
+    scenario: dict[str, Any]
+
+
+class _Shape(BaseModel, defer_build=True):
+    """What readers of a manifest rely on."""
+
+    name: str
+    versions: dict[str, str]
+    files: dict[str, str]
+    policies: list[_Policy] = Field(min_length=1)
+    scenario: dict[str, Any]
+    sweep: list[list[str]]
+    points: list[_Point] = Field(min_length=1)
 
 
 def run_keys(manifest: Manifest) -> list[RunKey]:
@@ -36,14 +64,19 @@ def read_manifest(file: Path) -> Manifest | None:
     """None if the file is not a manifest."""
     try:
         manifest = json.loads(file.read_bytes())
-    except (OSError, ValueError):
+    except (OSError, ValueError, RecursionError):
         return None
     if not (isinstance(manifest, dict) and isinstance(version := manifest.get("format_version"), int)):
         return None
     if version != FORMAT_VERSION:
         fix = "Upgrade vecsim." if version > FORMAT_VERSION else "Run its scenario again in a new folder."
         raise InputError(f"{file.parent}: written in format {version}, which this vecsim cannot read. {fix}")
-    return manifest if manifest.keys() >= _FIELDS else None
+    try:
+        _Shape.model_validate(manifest, strict=True)
+    except ValidationError as invalid:
+        key = ".".join(map(str, invalid.errors()[0]["loc"]))
+        raise InputError(f"{file}: is damaged at '{key}'. Restore it, or run the scenario again.") from None
+    return manifest
 
 
 def conflict(old: Manifest, new: Manifest, with_runs: Collection[str]) -> str | None:

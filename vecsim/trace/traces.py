@@ -70,7 +70,8 @@ class OnDisk:
 
     @property
     def digest(self) -> Digest:
-        digest: Digest = json.loads(self.receipt.read_bytes())
+        with _reading(self.receipt):
+            digest: Digest = json.loads(self.receipt.read_bytes())
         return digest
 
     def is_whole(self) -> bool:
@@ -145,8 +146,13 @@ def _chunks(path: Path, columns: list[str] | None) -> Iterator[pd.DataFrame]:
 
 @contextmanager
 def _opening(path: Path) -> Iterator[Any]:
+    with _reading(path), pq.ParquetFile(path, pre_buffer=False) as file:
+        yield file
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
     try:
-        with pq.ParquetFile(path, pre_buffer=False) as file:
-            yield file
-    except (OSError, pa.ArrowInvalid) as error:
+        yield
+    except (OSError, pa.ArrowInvalid, json.JSONDecodeError) as error:
         raise InputError(f"{path}: is missing or damaged. Delete it and run the study again.") from error
