@@ -52,6 +52,7 @@ def test_degrees(read):
         ("x;y\n1.234;500\n", r"line 2: x '1\.234' could have a decimal mark"),
         ("x\ty\n1,234\t500\n", "line 2: x '1,234' could have a decimal mark"),
         ("x,y,X\n1,2,3\n", "two columns"),
+        ("name,x,y\n" + "mast,500,600\n" * 4 + "Total,2000,2400\n", "sum of the others"),
         ("x,height\n1,2\n", "`columns`"),
         ("x,y\n" + "500.25,600.25\n" * 9 + "500.25,6", "cut off"),
     ],

@@ -257,3 +257,8 @@ def test_named_columns_and_a_separate_date(load):
 def test_bad_input(load, content, options, message):
     with pytest.raises(InputError, match=f"my mobility.*{message}"):
         load(content, **options)
+
+
+def test_a_no_break_space_does_not_make_another_vehicle(tmp_path):
+    (tmp_path / "log.csv").write_text("id,time,x_m,y_m\nTaxi\xa0A,0,0,0\nTaxi A,1,5,0\n", "utf-8")
+    assert vecsim.read_traffic(tmp_path / "log.csv")["vehicle"].tolist() == ["Taxi A"] * 2

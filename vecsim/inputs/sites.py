@@ -1,5 +1,6 @@
 """The positions of fixed nodes, from a table with one site in each row."""
 
+from math import isclose
 from pathlib import Path
 
 import numpy as np
@@ -38,6 +39,10 @@ def read_sites(
             raise InputError(f"{path}: there are more sites than the limit of {MAX_SITES:,}.")
     if not len(xs):
         raise InputError(f"{path}: there are no sites in the file.")
+    if _is_total(xs) and _is_total(ys):
+        raise InputError(
+            f"{path}: the last row is the sum of the others. Remove it, or move it up if it is a site."
+        )
     if unit is None:
         require_metres(path, xs, ys)
     if unit == "degrees":
@@ -47,3 +52,8 @@ def read_sites(
                 f"{path}: the sites are too far from the scenario's other inputs to share a map."
             )
     return xs, ys
+
+
+def _is_total(values: Floats) -> bool:
+    """Among four sites or fewer it may be chance, as with the corners of a square."""
+    return len(values) > 4 and values[-1] != 0 and isclose(values[-1], values[:-1].sum(), rel_tol=1e-6)

@@ -76,7 +76,7 @@ def _names(rows: Rows, xs: Floats) -> list[str]:
     """An empty name marks a step with nobody in it."""
     if "vehicle" not in rows.text:
         return [Path(rows.path.name.removesuffix(".gz")).stem] * len(xs)
-    names = rows.text["vehicle"]
+    names = [name.replace("\xa0", " ") for name in rows.text["vehicle"]]  # no-break spaces look the same
     for row in np.flatnonzero(_blank(rows, "vehicle") & ~np.isnan(xs)):
         raise rows.error(row, "vehicle", "is empty, but the row has a position")
     return names
