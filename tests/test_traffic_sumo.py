@@ -1,11 +1,16 @@
 """A .sumocfg is run by the real SUMO."""
 
+import re
+import subprocess
+from xml.etree import ElementTree
+
 import pytest
 
 from vecsim import InputError
 from vecsim.inputs.plane import Plane
 from vecsim.inputs.traffic import sumo
 from vecsim.inputs.traffic.load import load_traffic, traffic_files
+from worlds import run
 
 FILES = {
     "run.sumocfg": """<configuration><net-file value="road.net.xml"/><route-files value="cars.rou.xml"/>
@@ -57,3 +62,24 @@ def test_without_sumo(config, monkeypatch):
     monkeypatch.setattr(sumo, "find_spec", lambda name: None)
     with pytest.raises(InputError, match=r'pip install "\.\[sumo\]"'):
         load_traffic(config, Plane())
+
+
+def test_a_scenario_stops_an_endless_configuration(config):
+    results = run("all-local", {"duration": "10 s", "nodes.car.mobility": {"model": "trace", "file": config}})
+    assert results.tasks.groupby("vehicle").size().to_dict() == {"steady": 8, "endless.0": 7}
+
+
+def test_the_options_that_are_passed_on_agree_with_sumos_own_list(tmp_path):
+    command = [sumo._sumo_home(tmp_path) / "bin/sumo", "--save-template", tmp_path / "options.xml"]
+    subprocess.run(command, check=True)
+    options = ElementTree.parse(tmp_path / "options.xml").findall("*/*")
+    names = {each.tag: {each.tag, *each.get("synonymes", "").split()} for each in options}
+    for name in set(sumo._SYNONYMS.values()):
+        assert names[name] == {name, *(short for short, full in sumo._SYNONYMS.items() if full == name)}
+    files = {each.tag: each.get("help") for each in options if each.get("type") == "FILE"}
+    written = [
+        name for name, text in files.items() if re.search(r"(?i)\b(save|write|record|output the)", text)
+    ]
+    assert len(written) > 30
+    unwanted = [*written, "configuration-file", "remote-port", "random"]
+    assert [each for name in unwanted for each in names[name] if not sumo._LEFT_OUT.match(each)] == []

@@ -1,4 +1,4 @@
-"""The simulator against queueing theory and against Ciw. Run this file for the table in docs/validation.md."""
+"""The simulator against queueing theory and Ciw. Run this file for the table in docs/validation.md."""
 
 from dataclasses import dataclass
 from functools import cache

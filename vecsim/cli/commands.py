@@ -27,7 +27,7 @@ class _Commands(click.Group):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if args and args[0] not in (*self.commands, "--help", "-h", "--version"):
-            if not Path(args[0]).exists() and (meant := get_close_matches(args[0], self.commands, 1, 0.75)):
+            if (meant := get_close_matches(args[0], self.commands, 1, 0.75)) and not Path(args[0]).exists():
                 raise _Refusal(f"'{args[0]}' is no command or file. Did you mean '{meant[0]}'?")
             args = ["run", *args]
         return super().parse_args(ctx, args)

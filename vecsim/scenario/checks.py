@@ -4,7 +4,7 @@ from math import inf
 
 from vecsim.errors import SettingError, suggest
 from vecsim.scenario.nodes import ALWAYS, NodeGroup
-from vecsim.scenario.places import Along, Drift, Driving, Grid, Line, Still, Trace
+from vecsim.scenario.places import Along, Drift, Driving, Grid, Line, Points, Sites, Still, Trace
 from vecsim.scenario.plug_ins import PlugIn
 from vecsim.scenario.radio import ThreeGpp
 from vecsim.scenario.settings import Scenario
@@ -24,6 +24,9 @@ def check(scenario: Scenario) -> None:
         for end in wiring.between:
             if _group(scenario, f"backhaul.{name}.between", end).moves:
                 raise SettingError(f"backhaul.{name}.between", f"'{end}' moves, so no wire can reach it.")
+        near, far = (scenario.nodes[end] for end in wiring.between)
+        if near is far and near.count is None and not isinstance(near.position, Points | Sites):
+            raise SettingError(f"backhaul.{name}.between", "joins one node to itself. Name two, or a group.")
     for name, group in scenario.nodes.items():
         for check_group in (
             _check_role,
@@ -67,6 +70,10 @@ def _check_role(scenario: Scenario, name: str, group: NodeGroup) -> None:
             raise SettingError(
                 f"{key}.{setting}", "has no effect here. Set it on the servers that vehicles reach."
             )
+    if group.kind == "cloud":
+        for setting in ("link_outages", "power", "height"):
+            if getattr(group, setting) is not None:
+                raise SettingError(f"{key}.{setting}", "has no effect, as a cloud has no radio. Remove it.")
     if group.outages and not (group.is_server or scenario.is_station(name)):
         raise SettingError(f"{key}.outages", "are for servers. For a vehicle, use link_outages or present.")
 

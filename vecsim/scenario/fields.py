@@ -133,6 +133,6 @@ def _weights(table: dict[str, Any], count: int) -> tuple[float, ...]:
     weights = table.get("weights", [1] * count)
     if not isinstance(weights, list | tuple) or len(weights) != count:
         raise ValueError(f"weights must be a list of {count} numbers, one for each choice.")
-    if not all(isinstance(each, int | float) and 0 <= each < inf for each in weights) or not any(weights):
-        raise ValueError("weights must be finite numbers, none negative and not all zero.")
+    if not all(isinstance(each, int | float) and 0 <= each <= 1e30 for each in weights) or not any(weights):
+        raise ValueError("weights must be numbers from 0 to 1e30, and not all zero.")
     return tuple(map(float, weights))

@@ -3,21 +3,27 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from decimal import Decimal
+from math import inf
+from statistics import fmean
 from typing import Any
 
 from pydantic import BaseModel
 
 from vecsim.errors import SettingError
-from vecsim.scenario.distributions import Series
+from vecsim.scenario.distributions import Distribution, Series
 from vecsim.scenario.geography import Geography
 from vecsim.scenario.nodes import NodeGroup
 from vecsim.scenario.places import Drift, Driving, Points, Sites, Trace
+from vecsim.scenario.radio import ThreeGpp, Wiring
 from vecsim.scenario.settings import Scenario
 from vecsim.scenario.table import Spells
 
 MAX_DURATION_S = 1e7  # beyond this, times in a float are coarser than a nanosecond
 MAX_THINGS = 100_000  # nodes, cores of a node, wires or runs
 MAX_EVENTS = 100_000_000  # of each sort in a run
+MAX_OVERTIME = 100  # after the duration, a run may have this many times the events that it had before,
+FREE_OVERTIME_EVENTS = 100_000  # or this many if that is more
 
 _TRIP_S = 120.0  # a guess at how long an arriving vehicle stays, for the estimates alone
 
@@ -50,12 +56,14 @@ def member_names(name: str, count: int | None) -> list[str]:
 
 def check_size(
     scenario: Scenario, geography: Geography, replayed: dict[str, float]
-) -> tuple[dict[str, int], float]:
-    """Refuses a scenario that is too large. Returns the size of each group, and the tasks of a run."""
+) -> tuple[dict[str, int], float, float]:
+    """Refuses a scenario that is too large. Returns each group's size, and a run's tasks and horizon."""
     census = {name: _census(scenario, name, geography) for name in scenario.nodes}
     for key, size, things in _counts(scenario, census):
         if size > (limit := MAX_DURATION_S if key == "duration" else MAX_THINGS):
-            raise SettingError(key, f"{size:,.0f} {things} are over the limit of {limit:,.0f}. Use fewer.")
+            raise SettingError(
+                key, f"{Decimal(size):,.0f} {things} are over the limit of {limit:,.0f}. Use fewer."
+            )
     _check_names(scenario, geography)
     for name, group in scenario.nodes.items():
         tables = {f"tasks.{key}": table for key, table in scenario.tasks.items() if name in table.sources}
@@ -67,7 +75,8 @@ def check_size(
         raise SettingError("tasks", "no task would be made. Check the count and presence of the vehicles.")
     busiest = max(tasks, key=tasks.__getitem__)
     pieces = sum(count * len(scenario.tasks[name].steps or [name]) for name, count in tasks.items())
-    for key, count in [(f"tasks.{busiest}.every", pieces), *_other_events(scenario, census)]:
+    others = list(_other_events(scenario, census, geography))
+    for key, count in [(f"tasks.{busiest}.every", pieces), *others]:
         if count > MAX_EVENTS:
             problem = f"gives about {count:.2g} events a run, over the limit of {MAX_EVENTS:,}."
             raise SettingError(key, f"{problem} Check its unit, or shorten the duration.")
@@ -75,7 +84,14 @@ def check_size(
         count * (1 if name in replayed else scenario.tasks[name].probability.expectation())
         for name, count in tasks.items()
     )
-    return {name: each.members for name, each in census.items()}, made
+    horizon_s = _horizon_s(scenario.duration, pieces, sum(count for _, count in others))
+    return {name: each.members for name, each in census.items()}, made, horizon_s
+
+
+def _horizon_s(duration: float, tasks: float, recurring: float) -> float:
+    """Load, movement and broadcasts go on until the last task ends, so waiting for it takes work."""
+    allowed = max(FREE_OVERTIME_EVENTS, MAX_OVERTIME * (tasks + recurring))
+    return duration * (1 + allowed / recurring) if recurring else inf
 
 
 def _census(scenario: Scenario, name: str, geography: Geography) -> Census:
@@ -90,7 +106,7 @@ def _census(scenario: Scenario, name: str, geography: Geography) -> Census:
             mean_s = sum(time_present(vehicle.stays) for vehicle in vehicles) / max(1, len(vehicles))
             return Census(round(share * len(vehicles)), mean_s)
         case Driving(arrivals=arrivals, prefill=prefill) if arrivals:
-            return Census(1 + int((duration + prefill) / arrivals.expectation()), min(duration, _TRIP_S))
+            return Census(1 + int((duration + prefill) / _usual(arrivals)), min(duration, _TRIP_S))
     count = member_count(name, group, geography)
     return Census(1 if count is None else count, time_present(group.present))
 
@@ -102,8 +118,12 @@ def _counts(scenario: Scenario, census: dict[str, Census]) -> Iterator[tuple[str
     for name, group in scenario.nodes.items():
         yield f"nodes.{name}.cores", group.cores, "cores"
     for name, wiring in scenario.backhaul.items():
-        near, far = (census[end].members for end in wiring.between)
-        yield f"backhaul.{name}", near * far if wiring.layout == "all" else near, "wires"
+        yield f"backhaul.{name}", _wires(wiring, census), "wires"
+
+
+def _wires(wiring: Wiring, census: dict[str, Census]) -> int:
+    near, far = (census[end].members for end in wiring.between)
+    return near * far if wiring.layout == "all" else near
 
 
 def _check_names(scenario: Scenario, geography: Geography) -> None:
@@ -149,7 +169,7 @@ def _check_series(key: str, table: BaseModel | dict[str, Any], members: int) -> 
 def _expected_tasks(scenario: Scenario, census: dict[str, Census]) -> dict[str, float]:
     return {
         name: sum(
-            census[source].present_s / task_class.every.of_member(member).expectation()
+            census[source].present_s / _usual(task_class.every.of_member(member))
             for source in task_class.sources
             for member in range(census[source].members)
         )
@@ -158,43 +178,53 @@ def _expected_tasks(scenario: Scenario, census: dict[str, Census]) -> dict[str, 
     }
 
 
-def _other_events(scenario: Scenario, census: dict[str, Census]) -> Iterator[tuple[str, float]]:
+def _other_events(
+    scenario: Scenario, census: dict[str, Census], geography: Geography
+) -> Iterator[tuple[str, float]]:
     if slot_s := scenario.slot or scenario.decision_interval:
         yield "slot" if scenario.slot else "decision_interval", scenario.duration / slot_s
     if scenario.radio and scenario.radio.fading and scenario.radio.fading.coherence:
         yield "radio.fading.coherence", scenario.duration / scenario.radio.fading.coherence
     for name, wiring in scenario.backhaul.items():
-        yield (
-            f"backhaul.{name}.outages",
-            _spells(wiring.outages, census[wiring.between[0]].members * scenario.duration),
-        )
+        yield f"backhaul.{name}.outages", _spells(wiring.outages, _wires(wiring, census), scenario.duration)
     for name, group in scenario.nodes.items():
-        node_seconds = census[name].members * census[name].present_s
+        members = census[name].members
+        node_seconds = members * census[name].present_s
         if scenario.sample_interval:
             yield "sample_interval", max(node_seconds, scenario.duration) / scenario.sample_interval
-        if isinstance(group.mobility, Drift | Driving):
+        if isinstance(group.mobility, Driving) and geography.roads:
+            road_s = fmean(road.time_s for road in geography.roads.all)
+            factor = max(_ends(group.mobility.speed_factor, members))
+            yield f"nodes.{name}.mobility", node_seconds * max(1.0, factor / road_s)
+        elif isinstance(group.mobility, Drift):
             yield f"nodes.{name}.mobility", node_seconds
+        elif group.moves and scenario.radio and isinstance(scenario.radio.path_loss, ThreeGpp):
+            yield "radio.path_loss", node_seconds
         if group.broadcast_interval:
             yield f"nodes.{name}.broadcast_interval", node_seconds / group.broadcast_interval
         elif group.is_server and scenario.radio and scenario.radio.broadcast_interval:
             yield "radio.broadcast_interval", node_seconds / scenario.radio.broadcast_interval
         if (load := group.background) and group.cpu:
             busiest = max([load.utilization, *(level for _, level in load.changes)])
-            load_hz = busiest * group.cores * group.cpu.expectation()
-            yield f"nodes.{name}.background", node_seconds * load_hz / load.cycles.expectation()
+            load_hz = busiest * group.cores * max(_ends(group.cpu, members))
+            yield f"nodes.{name}.background", node_seconds * load_hz / min(_ends(load.cycles, members))
         if group.battery and group.battery.every:
-            yield (
-                f"nodes.{name}.battery.every",
-                census[name].members * scenario.duration / group.battery.every,
-            )
+            yield f"nodes.{name}.battery.every", members * scenario.duration / group.battery.every
         for key in ("outages", "link_outages"):
-            yield (
-                f"nodes.{name}.{key}",
-                _spells(getattr(group, key), census[name].members * scenario.duration),
-            )
+            yield f"nodes.{name}.{key}", _spells(getattr(group, key), members, scenario.duration)
 
 
-def _spells(spells: Spells | None, seconds: float) -> float:
+def _spells(spells: Spells | None, members: int, duration: float) -> float:
     if spells and spells.every and spells.lasting:
-        return seconds / (spells.every.expectation() + spells.lasting.expectation())
+        return members * duration / (min(_ends(spells.every, members)) + min(_ends(spells.lasting, members)))
     return 0.0
+
+
+def _ends(distribution: Distribution, members: int) -> tuple[float, float]:
+    """The usual values of a group's first and last member."""
+    return _usual(distribution), _usual(distribution.of_member(max(0, members - 1)))
+
+
+def _usual(distribution: Distribution) -> float:
+    """The mean, unless that comes from draws so rare that a run would see only the far smaller others."""
+    return min(distribution.expectation(), distribution.quantile(0.999))

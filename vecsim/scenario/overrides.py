@@ -23,7 +23,7 @@ def parse_assignment(text: str) -> tuple[str, Any]:
         raise InputError(f"--set {text}: write KEY=VALUE, such as --set 'nodes.vu.cpu=1 GHz'.")
     try:
         return key, tomllib.loads(f"value = {value}")["value"]
-    except (tomllib.TOMLDecodeError, RecursionError):
+    except (ValueError, RecursionError):
         if value.startswith(("[", "{")):
             fix = 'Put text in double quotes, as in { uniform = ["1 GHz", "2 GHz"] }.'
             raise InputError(f"--set {key}: the value is not a TOML list or table. {fix}") from None
@@ -44,11 +44,11 @@ def _path(key: str) -> list[str]:
         return key.split(".")
     try:
         table, path = tomllib.loads(f"{key} = 0"), []
-    except tomllib.TOMLDecodeError:
+        while isinstance(table, dict):
+            [(name, table)] = table.items()
+            path.append(name)
+    except ValueError:
         raise SettingError(key, 'is not a key. Write it as in the file, such as nodes."car 1".cpu.') from None
-    while isinstance(table, dict):
-        [(name, table)] = table.items()
-        path.append(name)
     return path
 
 

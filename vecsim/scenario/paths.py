@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from vecsim.errors import InputError
+
 
 class Typed(str):
     """Text that came from `--set` or `overrides=`, and not from the scenario file."""
@@ -9,8 +11,12 @@ class Typed(str):
 
 def anchored(text: str, folder: Path) -> Path:
     """From the scenario's folder. A typed path starts where the user is, unless only the other exists."""
-    here, beside = Path(text).expanduser(), folder / Path(text).expanduser()
-    return (here if isinstance(text, Typed) and (here.exists() or not beside.exists()) else beside).resolve()
+    try:
+        here, beside = Path(text).expanduser(), folder / Path(text).expanduser()
+        found_here, found_beside = here.exists(), beside.exists()
+        return (here if isinstance(text, Typed) and (found_here or not found_beside) else beside).resolve()
+    except (OSError, RuntimeError, ValueError) as error:
+        raise InputError(f"{text!r:.200} is not a usable path: {getattr(error, 'strerror', error)}") from None
 
 
 def split_file(reference: str) -> tuple[Path, str] | None:

@@ -160,9 +160,11 @@ class Trace(Table):
     max_speed: Speed | None = None
     date_format: str | None = None
 
-    @field_validator("start", "end")
+    @field_validator("start", "end", mode="before")
     @classmethod
-    def _seconds_or_date(cls, raw: float | str) -> float | str:
+    def _seconds_or_date(cls, raw: object) -> object:
+        if type(raw) not in (int, float) and not isinstance(raw, str):
+            raise ValueError(f"expected seconds, or a time in quotes, not {raw!r:.60}.")
         try:
             return units.read_quantity(raw, units.TIME)
         except ValueError:

@@ -150,9 +150,10 @@ def _steps(axis: dict[str, list[Any]]) -> list[tuple[tuple[str, Any, Label], ...
 def _labels(values: list[Any]) -> list[Any]:
     """The values as written, in one type so that they fit one column."""
     types = set(map(type, values))
-    if types == {bool} or (types == {int} and max(map(abs, values)) < 2**63):
+    fit = all(abs(value) < 2**63 for value in values if type(value) is int)
+    if fit and types in ({bool}, {int}):
         return values
-    if float in types and types <= {int, float} and not any(map(isnan, values)):
+    if fit and types <= {int, float} and not any(map(isnan, values)):
         return list(map(float, values))
     return [
         str(fspath(value)) if isinstance(value, str | PathLike) else json.dumps(value, default=str)

@@ -74,13 +74,13 @@ def write_quantity(value: float, dimension: Dimension) -> float | str:
 
 
 def _split(raw: object, dimension: Dimension) -> tuple[Decimal, str]:
-    if isinstance(raw, int | float) and not isinstance(raw, bool) and not isnan(raw):
+    if type(raw) is int or (isinstance(raw, float) and not isnan(raw)):
         return Decimal(str(raw)), ""
     if isinstance(raw, str) and (match := _QUANTITY.fullmatch(raw.strip().replace("−", "-"))):
         return Decimal(match["number"]), "".join((match["unit"] or "").split())
     has_comma = isinstance(raw, str) and re.search(r"\d,\d", raw)
     advice = " Use a decimal point and no commas." if has_comma else ""
-    raise ValueError(f"expected {dimension.name} such as {dimension.example}, not {raw!r}.{advice}")
+    raise ValueError(f"expected {dimension.name} such as {dimension.example}, not {raw!r:.60}.{advice}")
 
 
 @cache

@@ -15,7 +15,7 @@ from vecsim.scenario.overrides import Document
 from vecsim.scenario.settings import Scenario
 from vecsim.scenario.sweep import Labels, choose_sweep
 from vecsim.study.fingerprints import check_unchanged
-from vecsim.trace.manifest import read_manifest
+from vecsim.trace.manifest import MAX_RUNS, read_manifest
 from vecsim_analysis.labels import point_label
 
 _Draft = tuple[Document, dict[str, Any], Labels]  # of a point: its document, overrides and labels
@@ -91,6 +91,8 @@ def plan(
     notes = list(dict.fromkeys(note for point in points for note in point.inputs.notes))
     with files.naming(path):
         _check_swept_policies(points[0])
+        if (total := len(points) * len(points[0].policies) * points[0].scenario.runs) > MAX_RUNS:
+            raise SettingError("runs", f"{total:,} in all are over the limit of {MAX_RUNS:,}. Use fewer.")
         for point in points if earlier else ():
             notes += [
                 note for note in check_unchanged(earlier, point.inputs, point.policies) if note not in notes

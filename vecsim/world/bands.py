@@ -138,3 +138,4 @@ def _through_blocks(attempt: Attempt, up: bool, coherence_s: float, now: float) 
         if (needed_s := transfer_time(bits, rate_bps)) <= block * coherence_s - time_s:
             return time_s - now + needed_s
         bits, time_s = bits - rate_bps * (block * coherence_s - time_s), block * coherence_s
+        link.world.check_horizon(time_s)

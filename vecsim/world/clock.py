@@ -65,6 +65,10 @@ class Clock:
     def now(self) -> float:
         return self._env.now
 
+    @property
+    def next_s(self) -> float:
+        return self._env.peek()
+
     def process(self, generator: Any) -> None:
         self._env.process(generator)
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from itertools import chain, islice
 
-from vecsim.errors import PolicyError
+from vecsim.errors import InputError, PolicyError
 from vecsim.policy.base import BasePolicy, CentralPolicy, Policy
 from vecsim.policy.context import Listener
 from vecsim.policy.loading import describe
@@ -90,7 +90,13 @@ class World:
 
     @property
     def over(self) -> bool:
-        return self.ledger.tasks_ended == self.tasks_made and self._closing.processed
+        """To be asked before each step, as it also gives up a run that would never be."""
+        if not self._closing.processed:
+            return False
+        if self.ledger.tasks_ended == self.tasks_made:
+            return True
+        self.check_horizon(self.clock.next_s)
+        return False
 
     @cached_property
     def candidate_names(self) -> list[str]:
@@ -121,6 +127,15 @@ class World:
                 policy.finish()
         self.gauge.simulated(1.0)
         return self.recorder.tables([describe_node(node, self.clock.now) for node in self.nodes])
+
+    def check_horizon(self, time_s: float) -> None:
+        """Refuses to simulate up to a time that would take too long to reach."""
+        if time_s > self.inputs.horizon_s:
+            raise InputError(
+                f"run {self.run} of '{self.policy_name}' is too overloaded to finish: a task would still be "
+                f"running at {self.inputs.horizon_s:,.0f} s. Check the units of rates, CPUs and task sizes, "
+                "or give tasks a deadline with drop = true."
+            )
 
     def fault(self, when: str, error: Exception) -> PolicyError:
         return PolicyError(f"policy '{self.policy_name}' (run {self.run}, {when}): {describe(error)}")

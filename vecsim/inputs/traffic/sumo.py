@@ -15,9 +15,10 @@ from vecsim.inputs.tables.times import Clock
 from vecsim.inputs.traffic.fcd import read_fcd
 from vecsim.inputs.traffic.recording import Recording
 
-# Outputs, and whatever would make SUMO wait for a client or pick its own seed.
+# Outputs, and whatever would make SUMO wait for a client, pick its own seed or read other options.
 _LEFT_OUT = re.compile(
     r"(?!fcd-output\.filter).*(output|dump|log$)|save-|gui-|device\.(ssm|toc)\.file"
+    r"|pedestrian\.jupedsim\.(wkt|py)|(configuration(-file)?|log-file|person(-fcd|info|routes))$"
     r"|(summary|tripinfo|vehroutes|netstate|statistics?|random|abs-rand|remote-port|num-clients|[cCgl])$"
 )
 _SYNONYMS = {"b": "begin", "e": "end", "a": "additional-files", "additional": "additional-files"}
