@@ -68,6 +68,8 @@ def test_opening_results_runs_neither_their_policy_nor_a_pickle(kept):
         pq.write_table(with_pickled_type(pq.read_table(file), "cycles"), file)
     results = vecsim.open_results(kept)
     assert (len(results.tasks), len(results.summary()), len(results.rounds())) == (4, 2, 4)
+    for command in (["report", "kept"], ["trace", "kept", "--policy", "nearest", "--task", "1"]):
+        assert CliRunner().invoke(main, command, catch_exceptions=False).exit_code == 0
 
 
 def test_a_data_file_runs_no_pickle():
