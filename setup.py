@@ -5,14 +5,14 @@ from pathlib import Path
 
 from setuptools import setup
 
-# These run once for each run, or spend their time in numpy.
-NOT_WORTH_IT = {"__init__", "construction", "population", "shadowing"}
+# These run once for each run, spend their time in numpy, or have a class that plain Python extends.
+UNCOMPILED = {"__init__", "construction", "gauge", "population", "shadowing"}
 
 
 def extensions():
     from mypyc.build import mypycify
 
-    engine = [path.as_posix() for path in Path("vecsim/world").rglob("*.py") if path.stem not in NOT_WORTH_IT]
+    engine = [path.as_posix() for path in Path("vecsim/world").rglob("*.py") if path.stem not in UNCOMPILED]
     hot = [*sorted(engine), "vecsim/formulas/__init__.py"]
     # Libraries are left untyped: reading them would take minutes, and make the build depend on them.
     lenient = ["--config-file=", "--no-site-packages", "--ignore-missing-imports", "--follow-imports=silent"]

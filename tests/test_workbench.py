@@ -13,7 +13,8 @@ import vecsim
 from vecsim.cli.commands import main
 from vecsim.study.plan import plan
 from vecsim.workbench.checks import WORLD, check_policy
-from vecsim.world.world import Gauge, World
+from vecsim.world.gauge import Gauge
+from vecsim.world.world import World
 from worlds import ROOT, deciding, exactly, run
 
 

@@ -13,7 +13,7 @@ RUN = ["policy", "run"]
 LATENCY_PARTS = ["uplink_s", "backhaul_s", "wait_s", "compute_s", "downlink_s", "wasted_s"]
 _TIMES = ["latency_s", *LATENCY_PARTS]  # a failed task has none, but it stays in every other mean
 _AMOUNTS = ["cost", "energy_j", "payment"]
-_NUMBERS = [*_TIMES, *_AMOUNTS, "created_s", "round_s", "regret", "parts"]
+_NUMBERS = [*_TIMES, *_AMOUNTS, "created_s", "round_s", "regret", "parts", "budget"]
 COLUMNS = [*_NUMBERS, "status", "reason", "warmup"]
 ROUND_COLUMNS = [*RUN, "task", "status", "warmup", "round_s", "latency_s", "payment"]
 MOST_CHANGES = 8  # with as many, marks on a figure would hide its curves
@@ -46,7 +46,8 @@ def digest(chunks: Iterable[pd.DataFrame], rows: int, span: Span) -> dict[str, A
             tasks = {name: values[counted] for name, values in tasks.items()}
             sums.add(tasks)
             tail.add(tasks["latency_s"][~tasks["failed"]])
-            system.add(tasks["round_s"], np.where(tasks["failed"], nan, tasks["latency_s"]))
+            latency_s = np.where(tasks["failed"], nan, tasks["latency_s"])
+            system.add(tasks["round_s"], latency_s, bool(np.isfinite(tasks["budget"]).any()))
     return {"metrics": _metrics(sums, tail, system) | {"overloaded": backlog.grows()}, "bins": sums.bins()}
 
 
@@ -169,17 +170,17 @@ class _SystemLatency:
         self._last_round, self._last_latency = np.empty(0), np.empty(0)  # it may go on in the next chunk
         self._total, self._count, self._together = 0.0, 0, False
 
-    def add(self, round_s: Floats, latency_s: Floats) -> None:
+    def add(self, round_s: Floats, latency_s: Floats, budgeted: bool) -> None:
         round_s = np.concatenate([self._last_round, round_s])
         starts = np.flatnonzero(np.diff(round_s, prepend=-1.0))
         slowest = np.maximum.reduceat(np.concatenate([self._last_latency, latency_s]), starts)
-        self._together |= len(starts) < len(round_s)
+        self._together |= budgeted or len(starts) < len(round_s)
         self._total += float(np.nansum(slowest[:-1]))
         self._count += int(np.count_nonzero(~np.isnan(slowest[:-1])))
         self._last_round, self._last_latency = round_s[-1:], slowest[-1:]
 
     def mean(self) -> float:
-        """It applies only where tasks are decided together."""
+        """It applies only where tasks are decided together, or have budgets as in the priced study."""
         last = self._last_latency[~np.isnan(self._last_latency)]
         return (self._total + float(last.sum())) / (self._count + len(last) or nan) if self._together else nan
 

@@ -19,7 +19,8 @@ from vecsim.policy.types import Task
 from vecsim.rl.episode import Ended, Episode
 from vecsim.study.plan import plan
 from vecsim.trace.recorder import Tables
-from vecsim.world.world import Gauge, World
+from vecsim.world.gauge import Gauge
+from vecsim.world.world import World
 
 if TYPE_CHECKING:
     import pandas as pd

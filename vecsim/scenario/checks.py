@@ -112,6 +112,10 @@ def _check_energy(scenario: Scenario, name: str, group: NodeGroup) -> None:
 
 def _check_scheduler(scenario: Scenario, name: str, group: NodeGroup) -> None:
     key = f"nodes.{name}"
+    if group.cpu is None and (group.cores > 1 or group.scheduler != "fifo" or group.queue_limit):
+        raise SettingError(
+            f"{key}.cpu", "missing, so its cores, scheduler or queue_limit would have no effect."
+        )
     if group.cpu_changes and (group.cpu is None or group.cpu.expectation() == inf):
         raise SettingError(f"{key}.cpu_changes", "needs a finite cpu to change. Set one, or remove it.")
     if group.scheduler != "reserved":

@@ -14,7 +14,7 @@ from vecsim.errors import InputError, RunError
 from vecsim.study.job import Ending, Endings, Job, stopped
 from vecsim.study.parcel import pack, perform_remotely
 from vecsim.study.plan import Study
-from vecsim.world.world import Gauge
+from vecsim.world.gauge import Gauge
 
 _CONNECT_S = 10
 _AHEAD = 3  # runs handed out for each worker: enough to keep it busy, and few enough to keep memory flat

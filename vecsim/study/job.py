@@ -14,7 +14,8 @@ from vecsim.study.plan import Point
 from vecsim.trace.manifest import RunKey
 from vecsim.trace.recorder import Tables
 from vecsim.trace.traces import RunWriter, labelled
-from vecsim.world.world import Gauge, World
+from vecsim.world.gauge import Gauge
+from vecsim.world.world import World
 
 Failure = InputError | RunError
 Ending = Tables | Path | Failure  # a run's tables, the folder that it wrote them to, or why it has none

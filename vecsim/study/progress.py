@@ -11,7 +11,7 @@ import numpy as np
 from rich.console import Console, RenderableType
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn, TimeRemainingColumn
 
-from vecsim.world.world import Gauge
+from vecsim.world.gauge import Gauge
 
 _QUIET_S = 1.0  # short work shows no bar
 

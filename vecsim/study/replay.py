@@ -22,7 +22,8 @@ from vecsim.study.fingerprints import check_unchanged
 from vecsim.study.witness import Sighting, Witness
 from vecsim.trace.results import Results
 from vecsim.trace.story import Choice, Story, recorded_story
-from vecsim.world.world import Gauge, World
+from vecsim.world.gauge import Gauge
+from vecsim.world.world import World
 
 _ENDING = ["ended_s", "energy_j", "payment", "cost"]
 

@@ -19,6 +19,7 @@ from vecsim.world.clock import SAMPLE, Clock
 from vecsim.world.construction import add_nodes, build_backhaul, build_shadowing, build_survey
 from vecsim.world.context import RunContext
 from vecsim.world.driver import Driver
+from vecsim.world.gauge import Gauge
 from vecsim.world.graphs.agent import GraphAgent
 from vecsim.world.graphs.ledger import GraphLedger
 from vecsim.world.ledger import Ledger
@@ -32,16 +33,6 @@ from vecsim.world.slots import announce_slots
 from vecsim.world.streams import Streams
 
 _PROGRESS_STEPS = 100
-
-
-class Gauge:
-    """Where a run says how far it has come. This one tells nobody."""
-
-    def simulated(self, share: float) -> None:
-        pass
-
-    def policy(self, share: float) -> None:
-        pass
 
 
 class World:
