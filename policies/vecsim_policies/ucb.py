@@ -8,6 +8,7 @@ from math import inf, log, sqrt
 from typing import ClassVar, Literal
 
 from vecsim import Candidate, InputError, Outcome, Task
+from vecsim_policies.parameters import not_negative
 from vecsim_policies.whole import WholeTask
 
 
@@ -46,9 +47,7 @@ class Ucb(WholeTask):
     occurrence_aware: ClassVar[bool] = False
 
     def __init__(self, exploration: float = 2.0) -> None:
-        if not 0 <= exploration < inf:
-            raise InputError(f"exploration must be zero or more, not {exploration}.")
-        self.exploration = exploration
+        self.exploration = not_negative("exploration", exploration)
         self.distance_weight = 1.0
         self.arms: dict[str, Arm] = {}
         self._decisions = 0
@@ -162,9 +161,7 @@ class QevaUcb(TrUcb):
         energy_queue: Literal["excess", "printed"] = "excess",
     ) -> None:
         super().__init__(exploration, distance_weight)
-        if not 0 <= energy_pressure < inf:
-            raise InputError(f"energy_pressure must be zero or more, not {energy_pressure}.")
-        self._pressure = energy_pressure
+        self._pressure = not_negative("energy_pressure", energy_pressure)
         self._printed = energy_queue == "printed"
         self._printed_queues: dict[str, float] = {}
 

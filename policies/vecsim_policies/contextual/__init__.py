@@ -1,0 +1,1 @@
+"""Contextual UCB, and the fits that it predicts latency with."""
