@@ -6,6 +6,7 @@ import pytest
 import vecsim
 from vecsim import InputError
 from vecsim_policies.contextual.service import KindFit, ServerFit
+from vecsim_policies.contextual.ucb import ContextualUcb
 from vecsim_policies.contextual.waiting import WaitFit
 from worlds import run
 
@@ -163,6 +164,18 @@ def test_a_crowd_with_stale_broadcasts_does_not_herd():
     }
     cost = run([OURS, "qeva-ucb", "shortest-queue"], changes, TWO).summary().set_index("policy")["cost"]
     assert cost[OURS] < 0.8 * cost.drop(OURS).min()
+
+
+def test_each_step_of_a_task_graph_is_learnt_from():
+    class Checked(ContextualUcb):
+        def finish(self):
+            assert [kind.out for kind in self._kinds.values() if kind.out] == []
+
+    changes = {"duration": "10 s", "warmup": "0 s"}
+    summary = vecsim.run(
+        "pipeline", policies=[Checked, "random"], overrides=changes, runs=1, jobs=1
+    ).summary()
+    assert summary.set_index("policy")["cost"].idxmin() == "Checked"
 
 
 def test_lyapunov_weighs_the_queue_against_the_cost():

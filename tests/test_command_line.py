@@ -33,7 +33,7 @@ def test_a_run_prints_a_table_and_writes_a_folder_that_pandas_opens():
     assert "optimal (oracle)" in output
     assert "results/volatility" in output
     folder = Path("results/volatility")
-    assert len(pd.read_parquet(folder / "tasks.parquet")) == 7 * 2 * 30
+    assert len(pd.read_parquet(folder / "tasks.parquet")) == 8 * 2 * 30
     assert {path.name for path in folder.glob("figures/*.png")} == {
         "comparison.png",
         "cost.png",

@@ -13,6 +13,12 @@ from vecsim_policies.whole import WholeTask
 # A server as it looked at a decision, with the queue and the latency expected there.
 Seen = tuple[Server, Features, float, float]
 Sent = tuple[Seen, float, float]  # with the cost that was hoped for, and when the result is overdue
+Key = tuple[int, str]
+
+
+def _key(task: Task) -> Key:
+    """The steps of a task graph share its id."""
+    return task.id, task.step.name if task.step else ""
 
 
 class ContextualUcb(WholeTask):
@@ -26,8 +32,8 @@ class ContextualUcb(WholeTask):
         self._kinds: defaultdict[str, Kind] = defaultdict(Kind)
         self._servers: dict[str, Server] = {}
         self._usual_j: dict[str, float] = {}
-        self._sent: dict[int, Sent] = {}  # by task, oldest first
-        self._lost: dict[int, tuple[Server, float, float]] = {}  # the cost hoped for, and the penalty
+        self._sent: dict[Key, Sent] = {}  # by task, oldest first
+        self._lost: dict[Key, tuple[Server, float, float]] = {}  # the cost hoped for, and the penalty
         self._bits_out = 0.0
         self._surprised_s = -inf  # when the last surprisingly slow result came
         self._decisions = 0
@@ -35,23 +41,23 @@ class ContextualUcb(WholeTask):
     def choose(self, task: Task, servers: list[Candidate]) -> Candidate:
         self._decisions += 1
         best, seen, hoped = self._least_index(task, servers)
-        if task.id in self._lost:
+        if (key := _key(task)) in self._lost:
             # The task has not failed after all: the loss only made it take a worse place.
-            server, first_hoped, penalty = self._lost.pop(task.id)
+            server, first_hoped, penalty = self._lost.pop(key)
             worse = hoped - first_hoped if hoped > first_hoped else 0.0
             server.refund(max(penalty - worse, 0.0) / task.cycles)
         if seen:
             server, _, _, latency_s = seen
             server.send()
-            self._sent[task.id] = seen, hoped, self.now_s + latency_s + (server.kind.service_s or inf)
+            self._sent[key] = seen, hoped, self.now_s + latency_s + (server.kind.service_s or inf)
             self._bits_out += task.input_bits
         return best
 
     def learn(self, outcome: Outcome) -> None:
         task = outcome.task
-        if task.id not in self._sent:
+        if (key := _key(task)) not in self._sent:
             return
-        (server, features, queued_cycles, _), hoped, _ = self._sent.pop(task.id)
+        (server, features, queued_cycles, _), hoped, _ = self._sent.pop(key)
         self._bits_out -= task.input_bits
         # An upload in a deep fade holds up those behind it, and that says nothing of their servers.
         held_up = self.now_s - outcome.latency_s < self._surprised_s
@@ -59,7 +65,7 @@ class ContextualUcb(WholeTask):
             self._surprised_s = self.now_s
         if outcome.lost:
             penalty = outcome.cost - self.cost(task, outcome.latency_s, outcome.energy_j, outcome.payment)
-            self._lost[task.id] = server, hoped, penalty
+            self._lost[key] = server, hoped, penalty
 
     def _least_index(self, task: Task, servers: list[Candidate]) -> tuple[Candidate, Seen | None, float]:
         now_s, decision = self.now_s, self._decisions
