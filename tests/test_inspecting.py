@@ -266,3 +266,12 @@ def test_names_stay_text_in_the_terminal_csv_and_notebook(tmp_path):
     page = vecsim.task_story(results, 0)._repr_html_()
     assert ("&lt;b&gt;" in page, "<b>" in page) == (True, False)
     assert "<td>optimal (oracle)</td>" in results._repr_html_()
+
+
+def test_a_graphs_story_names_its_steps_and_knows_where_their_data_is():
+    steps = {"a": {"cycles": 1e8, "input": "1 Mbit"}, "b": {"cycles": 4e8, "after": {"a": "1 Mbit"}}}
+    job = {"input": None, "output": None, "cycles": None, "steps": steps}
+    story = vecsim.task_story(run("optimal", {"tasks.job": job}), 0)
+    assert [(each.step, each.best) for each in story.decisions] == [("a", "car"), ("b", "car")]
+    assert story.decisions[1].candidates["true_latency_s"].tolist() == pytest.approx([0.4, 1 + 0.1])
+    assert story.stages["step"].tolist() == ["a", "b"]

@@ -191,3 +191,13 @@ def test_the_example_trains_a_model_that_runs_as_a_policy(tmp_path, monkeypatch)
     assert tasks["status"].tolist() == ["done"] * 40
     with pytest.raises(SystemExit):
         runpy.run_path(example, run_name="__main__")  # it would overwrite the model
+
+
+def test_episodes_go_through_the_runs_of_a_replayed_table(tmp_path):
+    (tmp_path / "runs.csv").write_text("run,time\n0,1\n1,2\n1,3\n")
+    changes = {"duration": "9 s", "tasks.job.replay": {"file": tmp_path / "runs.csv"}}
+    env, first_times = gymnasium.make("vecsim/Offload-v0", overrides=changes), []
+    for _ in range(3):
+        env.reset()
+        first_times.append(env.unwrapped.task.created_s)
+    assert first_times == [1, 2, 1]

@@ -39,7 +39,7 @@ def attempts_of(tasks: pd.DataFrame, parts: pd.DataFrame) -> pd.DataFrame:
     """The rows of `parts`, and one like them for each task that has none there."""
     if len(parts):
         tasks = tasks[~pd.MultiIndex.from_frame(tasks[TASK]).isin(pd.MultiIndex.from_frame(parts[TASK]))]
-    whole = tasks.assign(part=0, attempt=1, share=1.0, ready_s=tasks["created_s"])
+    whole = tasks.assign(part=0, attempt=1, share=1.0, step=None, ready_s=tasks["created_s"])
     return pd.concat([whole, parts], join="inner", ignore_index=True)
 
 
@@ -56,7 +56,9 @@ def stages_of(attempts: pd.DataFrame) -> pd.DataFrame:
     row, stage = np.nonzero(shown)
     rows = attempts.iloc[row].reset_index(drop=True)
     names, places = (np.array(column)[stage] for column in zip(*STAGES, strict=True))
-    return rows[["task", "part", "attempt", "share", "vehicle", "server", "status", "reason"]].assign(
+    # Before a step of a graph can start, its data may come down, over wires and up.
+    names = np.where(rows["step"].notna().to_numpy() & (names == "uplink"), "transfer", names)
+    return rows[["task", "part", "step", "attempt", "share", "vehicle", "server", "status", "reason"]].assign(
         stage=names,
         node=rows["vehicle"].where(places == "vehicle", rows["server"]),
         start_s=times[row, stage],

@@ -45,7 +45,7 @@ class BaseEnv:
         if render_mode is not None:
             raise InputError("the environment does not render. Leave render_mode out.")
         self.render_mode: str | None = None
-        study = plan(scenario, ["all-local"], overrides, sweep={})
+        study = plan(scenario, ["all-local"], overrides, runs=1, sweep={})
         self._scenario, self._inputs, self._reward = study.scenario, study.inputs, reward
         sample = World(self._scenario, self._inputs, study.policies[0], 0, Gauge())
         fitting = min(max(2, 1 + len(sample.candidate_names)), USUAL_SLOTS)

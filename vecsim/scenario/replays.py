@@ -18,19 +18,22 @@ if TYPE_CHECKING:
 
 @dataclass
 class Workload:
-    runs: list[dict[str, Tasks]]  # each by vehicle; a single one serves all runs
+    runs: dict[int, dict[str, Tasks]]  # by their number in the table, then by vehicle
     files: list[Path]
 
     def of_run(self, run: int) -> dict[str, Tasks]:
-        return self.runs[run if len(self.runs) > 1 else 0]
+        """Beyond the recorded runs, they come round again. So a single one serves all."""
+        return self.runs[run if run in self.runs else list(self.runs)[run % len(self.runs)]]
 
     @property
     def columns(self) -> list[str]:
-        return sorted({role for run in self.runs for tasks in run.values() for role in tasks})
+        return sorted({role for run in self.runs.values() for tasks in run.values() for role in tasks})
 
     @property
     def tasks_per_run(self) -> float:
-        return sum(len(tasks["time"]) for run in self.runs for tasks in run.values()) / len(self.runs)
+        return sum(len(tasks["time"]) for run in self.runs.values() for tasks in run.values()) / len(
+            self.runs
+        )
 
 
 def load_workloads(scenario: Scenario, geography: Geography, notes: list[str]) -> dict[str, Workload]:
@@ -69,7 +72,7 @@ def _load(scenario: Scenario, name: str, replay: Replay, vehicles: list[str], no
     taken = {(each.replay and each.replay.task_class) or key for key, each in scenario.tasks.items()}
     if others := sorted({task_class for task_class, _, _ in recorded} - {chosen, *taken}):
         notes.append(f"These classes of {replay.file.name} are not replayed: {', '.join(others[:30])}.")
-    workload = Workload(list(runs.values()), table_files(replay.file))
+    workload = Workload(runs, table_files(replay.file))
     if not workload.tasks_per_run:
         raise InputError(f"no task lies within the run's {scenario.duration:g} s. Set the option `start`.")
     if outside:
@@ -96,7 +99,7 @@ def _runs(recorded: Recorded, count: int, replay: Replay) -> list[int]:
         if run not in there:
             fix = "Use fewer runs, or set the option `run` to one that all runs replay."
             raise InputError(f"the table has no run {run}, but runs from {min(there)} to {max(there)}. {fix}")
-    return wanted
+    return wanted if replay.run is not None else sorted(there)
 
 
 def _check_sizes(settings: TaskClass, tasks: Tasks) -> None:

@@ -111,6 +111,7 @@ def _choice(sighting: Sighting) -> Choice:
     return Choice(
         sighting.time_s,
         sighting.task.attempt,
+        sighting.task.step.name if sighting.task.step else None,
         f"chose {' and '.join(map(_part, parts))}" if parts else "declined it",
         best["candidate"] if best["true_cost"] < inf else None,
         pd.DataFrame(rows),

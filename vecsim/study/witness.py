@@ -77,7 +77,7 @@ class Witness:
         if task.id != self._task:
             return None
         question = views[0]._question
-        truth = [Estimate(*view._link.estimate(question.job, question.now)) for view in views]
+        truth = [view._truth() for view in views]
         self.sightings.append(Sighting(task, question.now, list(map(_known, views)), truth))
         return self.sightings[-1]
 

@@ -27,6 +27,7 @@ class Choice(NamedTuple):
 
     time_s: float
     attempt: int
+    step: str | None  # of a task graph
     chosen: str
     best: str | None  # the candidate whose true cost was least
     candidates: pd.DataFrame
@@ -58,7 +59,9 @@ class Story:
         yield from self._outline()
         for choice in self.decisions:
             again = f" (attempt {choice.attempt})" if choice.attempt > 1 else ""
-            best = f" The whole task was cheapest at {choice.best}." if choice.best else ""
+            again = f", step {choice.step}{again}" if choice.step else again
+            whole = "step" if choice.step else "task"
+            best = f" The whole {whole} was cheapest at {choice.best}." if choice.best else ""
             yield from ("", f"At {choice.time_s:.6f} s{again}: {choice.chosen}.{best}")
             yield _telling(choice.candidates)
         for title, table in {
@@ -99,8 +102,11 @@ def recorded_story(run: Results, task: int) -> Story:
     row = tasks.iloc[0]
     stages = stages_of(attempts_of(tasks, parts))
     stages["duration_s"] = stages["end_s"] - stages["start_s"]
-    columns = ["part", "attempt", "share"] * (len(parts) > 1) + ["stage", "node", "start_s", "duration_s"]
-    losses = parts.loc[parts["status"] == "lost", ["ended_s", "part", "server", "reason"]]
+    steps = ["step"] if parts["step"].notna().any() else []
+    columns = (
+        steps + ["part", "attempt", "share"] * (len(parts) > 1) + ["stage", "node", "start_s", "duration_s"]
+    )
+    losses = parts.loc[parts["status"] == "lost", ["ended_s", *steps, "part", "server", "reason"]]
     return Story(
         row,
         point_label({key: row[key] for key in run.swept}),

@@ -146,6 +146,9 @@ class View:
             raise PolicyError(
                 "only an oracle may call estimate(). Set `oracle = True` in the policy's class."
             )
+        return self._truth()
+
+    def _truth(self) -> Estimate:
         return Estimate(*self._link.estimate(self._question.job, self._question.now))
 
     def _rates_bps(self) -> tuple[float, float]:

@@ -35,9 +35,9 @@ class StepView(View):
         order = link.plain_order(job.task)
         return link.within_budget(self._job.task) and link.powered(job, order, self._question.now)
 
-    def estimate(self) -> Estimate:
+    def _truth(self) -> Estimate:
         """That of the upload alone, with the fetching added and the journeys that it is spared taken off."""
-        plain, link, job, now = super().estimate(), self._link, self._job, self._question.now
+        plain, link, job, now = super()._truth(), self._link, self._job, self._question.now
         if not isfinite(plain.cost):
             return plain
         fetches_s = [
