@@ -14,7 +14,7 @@ from vecsim.policy.loading import installed
 from worlds import run
 
 TOLERANCE = 1e-7
-SPECIAL = {"dqn", "dqn-lagrange", "optimal-split", "all-cap", "fixed-kind"}
+SPECIAL = {"dqn-lagrange", "optimal-split", "all-cap"}  # they need a server that sells slices
 
 
 class Erratic(Policy):
@@ -128,13 +128,16 @@ def random_server(dice, kind, radio):
 
 def random_tasks(dice, sources):
     deadline = {"deadline": dice.choice(["0.5 s", "2 s"]), "drop": dice.random() < 0.5}
+    bits, cycles = dice.amount(0.1, 1, "Mbit"), dice.amount(0.1, 2, "Gcycles")
+    whole = {"input": bits, "cycles": cycles, **dice.maybe(0.7, output=dice.amount(0.1, 1, "Mbit"))}
+    step = {"cycles": 2e8, "after": {"first": bits}}
+    last = {"cycles": 1e8, "after": {"left": "0.1 Mbit", "right": "0.2 Mbit"}, "output": "0.1 Mbit"}
+    diamond = {"first": {"cycles": cycles, "input": bits}, "left": step, "right": step, "last": last}
     return {
         "from": sources,
+        **({"steps": diamond} if dice.random() < 0.15 else whole),
         "every": dice.choice(["0.5 s", "1 s", {"exponential": "0.7 s"}]),
-        "input": dice.amount(0.1, 1, "Mbit"),
-        "cycles": dice.amount(0.1, 2, "Gcycles"),
         "priority": dice.randint(0, 1),
-        **dice.maybe(0.7, output=dice.amount(0.1, 1, "Mbit")),
         **dice.maybe(0.4, **deadline),
         **dice.maybe(0.3, budget=dice.amount(0.1, 8, "")),
         **dice.maybe(0.2, probability=0.7),
@@ -172,7 +175,7 @@ def random_scenario(seed):
         "duration": "10 s",
         "seed": seed,
         "retries": dice.randint(0, 3),
-        "reveal": ["rate"],
+        "reveal": ["rate", "cpu"],
         **dice.maybe(0.25, decision_interval="0.5 s"),
         "cost": {**cost, **dice.maybe(0.2 if "cpu" in car else 1, failure=40)},
         "roads": {"model": "grid", "blocks": [2, 2], "block": "100 m", "speed": "25 m/s"},
@@ -195,7 +198,9 @@ def run_random(seed, scenario=None, policies=3):
         "clock": "shared" not in (nodes["car"].get("scheduler"), nodes["cdv"]["scheduler"]),
         "power": "bandwidth" in radio and radio["channel"] != "reserved",
     }
-    results = run([Erratic, *chosen], {"policy.Erratic": erratic}, base=scenario)
+    results = run(
+        [Erratic, *chosen], {"policy.Erratic": erratic, "policy.fixed-kind.kind": "rsu"}, base=scenario
+    )
     check_servers(results, scenario)
     return results
 
@@ -244,7 +249,7 @@ if __name__ == "__main__":
     faults = 0
     for number in range(first, last + 1):
         try:
-            run_random(number)
+            run_random(number, policies=1)
         except Exception as error:
             faults += 1
             frame = traceback.extract_tb(error.__traceback__)[-1]

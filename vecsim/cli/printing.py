@@ -59,7 +59,7 @@ def print_summary(results: Results) -> None:
             " at the end, so their means depend on the duration."
         )
     if results.missing:
-        console.print(f"\nIncomplete: {len(results.missing):,} runs are missing from these means.")
+        console.print(f"\nIncomplete. Runs missing from these means: {len(results.missing):,}.")
     console.print(f"\nResults: {results.path}")
 
 
