@@ -112,3 +112,12 @@ def test_fading_has_its_distribution_and_is_what_the_policy_saw(fading, gain):
 def test_a_run_that_splits_only_some_tasks_reports_no_regret():
     policy = deciding(lambda task, servers: [Part(each, 0.5) for each in servers] if task.id else servers[1])
     assert run([policy, "optimal"], {"duration": "2 s"}).summary()["regret"].isna().tolist() == [True, False]
+
+
+def test_a_central_policy_is_asked_again_when_its_own_batch_sells_a_server_out():
+    class Last(vecsim.CentralPolicy):
+        def decide_batch(self, requests):
+            return [servers[-1] for _, servers in requests]
+
+    tasks = run(Last, {**SELLS, "nodes.car.count": 2, "decision_interval": "5 s"}).tasks
+    assert tasks[["server", "decided_s"]].to_numpy().tolist() == [["edge", 0], ["car-2", 0]]

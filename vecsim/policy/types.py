@@ -10,7 +10,8 @@ if TYPE_CHECKING:
     from networkx import DiGraph
 
 
-class Step(NamedTuple):
+@dataclass(frozen=True, slots=True, eq=False)  # hashed by identity, so that a task can be a key
+class Step:
     """Where a step stands in its task graph."""
 
     name: str

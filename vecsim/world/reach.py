@@ -132,7 +132,7 @@ class Reach:
 
 
 def _still_open(views: list[View], job: Job) -> list[View]:
-    return [view for view in views if not _shunned(view._link, job) and not _sold_out(view._link)]
+    return [view for view in views if not _shunned(view._link, job) and not sold_out(view._link)]
 
 
 def _shunned(link: Link, job: Job) -> bool:
@@ -143,7 +143,7 @@ def _shunned(link: Link, job: Job) -> bool:
     )
 
 
-def _sold_out(link: Link) -> bool:
+def sold_out(link: Link) -> bool:
     if link.band.reserved and not link.local and link.band.free < 1e-6:
         return True
     return link.reserved and link.server.cpu.free_hz < 1e-6 * link.server.cpu_hz

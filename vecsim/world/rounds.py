@@ -10,6 +10,7 @@ from vecsim.policy.base import CentralPolicy
 from vecsim.policy.types import Request
 from vecsim.trace.recorder import ROUND_DOWN
 from vecsim.world.clock import DECIDE, Alarm, Clock, tick
+from vecsim.world.reach import sold_out
 from vecsim.world.view import Question, View
 
 if TYPE_CHECKING:
@@ -57,7 +58,9 @@ class Rounds:
         for job, views, decision in decided if first.source.agent.world.scenario.regret else ():
             job.source.agent.judge(job, views, decision, now)
         for job, views, decision in decided:
-            if job.whole.open:
+            if isinstance(decision, View) and decision in views and sold_out(decision._link):
+                self.submit(job, now)  # it named no amount, and an earlier task took all that was free
+            elif job.whole.open:
                 job.source.agent.place(job, views, decision, now)
 
 
