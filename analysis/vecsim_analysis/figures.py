@@ -110,12 +110,12 @@ def _over_time(bins: pd.DataFrame, changes_s: list[float], styles: Styles) -> di
         figures[name], axes = new_axes()
         draw_curves(axes, bins.assign(x=times).set_index([*RUN, "x"])[name].dropna(), styles)
         axes.set(xlabel="Time (s)", ylabel=label, xlim=(start, end))
-        _mark_periods(axes, changes_s, start, end)
+        mark_periods(axes, changes_s, start, end)
         if name == "optimal_share":
             axes.yaxis.set_major_formatter(PercentFormatter(1))
             axes.set_ylim(0, 1.02)
         else:
-            _fit_to_means(axes)
+            fit_to_means(axes)
     return figures
 
 
@@ -145,7 +145,7 @@ def draw_curves(axes: Axes, values: "pd.Series[float]", styles: Styles) -> None:
     axes.legend(axes.lines, labels, title=title, loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False)
 
 
-def _fit_to_means(axes: Axes) -> None:
+def fit_to_means(axes: Axes) -> None:
     """A band from two or three runs can be so wide that it would flatten every curve."""
     means = np.concatenate([line.get_ydata() for line in axes.lines if line.get_marker() != "None"])
     low, high = axes.get_ylim()
@@ -155,7 +155,7 @@ def _fit_to_means(axes: Axes) -> None:
     )
 
 
-def _mark_periods(axes: Axes, changes: list[float], start: float, end: float) -> None:
+def mark_periods(axes: Axes, changes: list[float], start: float, end: float) -> None:
     """A period is a stretch in which nobody enters or leaves."""
     if not 0 < len(changes) < MOST_CHANGES:
         return

@@ -10,7 +10,9 @@ import matplotlib as mpl
 import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter
 
 from vecsim_analysis.labels import policy_label
 
@@ -35,6 +37,13 @@ def paper_style() -> Iterator[None]:
 def new_axes() -> tuple[Figure, Axes]:
     figure = Figure(figsize=(6.4, 3.4), layout="constrained")
     return figure, figure.add_subplot()
+
+
+def label_log_axis(axis: Axis, steps: tuple[float, ...] = (1,)) -> None:
+    """Plain numbers at these multiples of powers of ten, as Matplotlib's own labels need math text."""
+    axis.set_major_locator(LogLocator(subs=steps))
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_formatter(NullFormatter())
 
 
 def line_styles(oracles: dict[str, bool]) -> Styles:

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from vecsim_analysis.labels import METRIC_LABELS, point_label
-from vecsim_analysis.style import Styles, legend_title, paper_style, styles_of
+from vecsim_analysis.style import Styles, label_log_axis, legend_title, paper_style, styles_of
 from vecsim_analysis.tables import with_interval
 
 _MOST_PANELS = 12
@@ -148,6 +148,7 @@ def _lay_out(axes: Axes, key: str, values: list[Any]) -> dict[Any, float]:
     numbers, unit = scale
     if scale.logarithmic:
         axes.set_xscale("log")
+        label_log_axis(axes.xaxis)
     elif len(numbers) <= _MOST_TICKS and np.diff(sorted(numbers)).min(initial=np.inf) > np.ptp(numbers) / 12:
         axes.set_xticks(numbers)
     axes.set_xlabel(f"{key} ({unit})" if unit else key)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from vecsim.cli import inspecting, workbench
+from vecsim.cli import inspecting, reproduce, workbench
 from vecsim.errors import InputError, RunError
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[*workbench.COMMANDS, inspecting.trace, inspecting.report],
+    commands=[*workbench.COMMANDS, inspecting.trace, inspecting.report, reproduce.reproduce],
     subcommand_metavar="SCENARIO | COMMAND ...",
     context_settings={"help_option_names": ["-h", "--help"]},
 )

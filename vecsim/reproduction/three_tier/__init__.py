@@ -1,0 +1,1 @@
+"""The QEVA-UCB paper."""
