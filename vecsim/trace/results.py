@@ -164,7 +164,7 @@ class Results:
 
     def read(self, table: str, columns: Sequence[str] | None = None, where: Any = None) -> pd.DataFrame:
         """Part of a table. `where` is a list such as [("task", "==", 7)], or a pyarrow expression."""
-        frame: pd.DataFrame = self.arrow(table, columns, where).to_pandas()
+        frame: pd.DataFrame = self.arrow(table, columns, where).to_pandas(use_threads=False)
         return frame
 
     def arrow(self, table: str, columns: Sequence[str] | None = None, where: Any = None) -> Any:

@@ -76,15 +76,16 @@ class Agent:
         elif isinstance(decision, Decline):
             self.world.ledger.fail(job, "declined", now)
         else:
-            orders = self._orders(job, views, decision)
-            battery = self.vehicle.battery
-            if battery and not battery.covers(
-                sum(link.own_j(job.at(link), order, now) for link, order in orders), now
-            ):
+            self._carry_out(job, self._orders(job, views, decision), now)
+
+    def _carry_out(self, job: Job, orders: list[tuple[Link, Order]], now: float) -> None:
+        if battery := self.vehicle.battery:
+            needed_j = sum(link.own_j(job.at(link), order, now) for link, order in orders)
+            if not battery.covers(needed_j, now):
                 self.world.ledger.fail(job, "battery_empty", now)
                 return
-            job.whole.open += len(orders) - 1
-            self._start(job, orders, now)
+        job.whole.open += len(orders) - 1
+        self._start(job, orders, now)
 
     def _start(self, job: Job, orders: list[tuple[Link, Order]], now: float) -> None:
         for link, order in orders:
