@@ -37,7 +37,7 @@ def many():
 
 
 def jobs():
-    one, two = (measure("--runs", 40, "--jobs", count, "--no-report") for count in (1, 2))
+    one, two = (measure("--runs", 80, "--jobs", count, "--no-report") for count in (1, 2))
     print(f"1 job {one[0]:.1f} s ({one[1]:.1f} CPU-s), 2 jobs {two[0]:.1f} s ({two[1]:.1f} CPU-s)")
     print(f"{one[0] / two[0]:.2f} times as fast")
 

@@ -71,4 +71,5 @@ def legend_title(intervals: "pd.Series[float]") -> str:
 def save_figure(figure: Figure, stem: Path) -> None:
     with paper_style():
         figure.savefig(f"{stem}.png", dpi=200)
+        figure.set_layout_engine("none")  # the layout is settled, and takes as long as the drawing
         figure.savefig(f"{stem}.pdf", metadata={"CreationDate": None})
