@@ -1,6 +1,6 @@
 """Each workload's rate as a ratio to T, and its peak memory, at a small and a tenfold size.
 
-Usage: python benchmarks/speed.py [--seed N] [--sizes 1,10] [PATTERN]    on Linux or macOS
+Usage: python benchmarks/speed.py [--seed N] [--sizes 1,10] [--repeats 3] [PATTERN]    on Linux or macOS
 
 Every figure comes from a process of its own, which measures T just before and after the work.
 The peers need: pip install ciw mobile-env
@@ -13,7 +13,9 @@ import re
 import resource
 import subprocess
 import sys
+from itertools import pairwise
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 
 import textbook
@@ -33,20 +35,31 @@ def rate(work):
 
 
 def unit():
-    return rate(lambda: len(textbook.simulate(300)))
+    return rate(lambda: len(textbook.simulate(200)))
 
 
-def measure(name, size, seed):
+def measure(name, size, seed, repeats):
     WORKLOADS[name](0.02, seed)()  # imports are no part of a rate
-    work, before = WORKLOADS[name](size, seed), unit()
-    speed = rate(work)
-    peak = max(resource.getrusage(who).ru_maxrss for who in WHO) / MEGABYTE
-    print(json.dumps([speed, speed * 2 / (before + unit()), peak]))
+    work, units, speeds = WORKLOADS[name](size, seed), [unit()], []
+    for _ in range(repeats):
+        speeds.append(rate(work))
+        if len(speeds) == 1:
+            peak = max(resource.getrusage(who).ru_maxrss for who in WHO) / MEGABYTE
+        units.append(unit())
+    ratios = [
+        speed * 2 / (before + after) for speed, (before, after) in zip(speeds, pairwise(units), strict=True)
+    ]
+    print(json.dumps([median(speeds), median(ratios), peak]))
 
 
-def cell(name, size, seed):
+def cell(name, size, seed, repeats):
     with TemporaryDirectory() as folder:
-        arguments = [sys.executable, Path(__file__).absolute(), "--one", json.dumps([name, size, seed])]
+        arguments = [
+            sys.executable,
+            Path(__file__).absolute(),
+            "--one",
+            json.dumps([name, size, seed, repeats]),
+        ]
         done = subprocess.run(arguments, cwd=folder, capture_output=True, text=True, check=False)
     if done.returncode:
         return f"{done.stderr.splitlines()[-1]:.60}"
@@ -63,13 +76,14 @@ def main():
         "--seed", type=int, default=random.randrange(10**6), help="of the generated scenarios"
     )
     parser.add_argument("--sizes", default="1,10")
+    parser.add_argument("--repeats", type=int, default=3, help="of each figure, which is their median")
     parser.add_argument("--one", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.one:
         return measure(*json.loads(options.one))
     print(f"T is {unit():,.0f} tasks per CPU-second. Seed {options.seed}, sizes {options.sizes}.")
     for name in filter(re.compile(options.pattern).search, WORKLOADS):
-        cells = [cell(name, float(size), options.seed) for size in options.sizes.split(",")]
+        cells = [cell(name, float(size), options.seed, options.repeats) for size in options.sizes.split(",")]
         print(f"{name:28}", " | ".join(cells), flush=True)
     for arguments in (["--help"], ["check", "volatility"]) if re.search(options.pattern, "start-up") else ():
         print(f"start-up: vecsim {arguments[0]:11} {1 / rate(lambda: command(*arguments)):.2f} CPU-s")  # noqa: B023
