@@ -7,6 +7,7 @@ The peers need: pip install ciw mobile-env
 """
 
 import argparse
+import gc
 import json
 import random
 import re
@@ -35,6 +36,7 @@ def rate(work):
 
 
 def unit():
+    gc.collect()  # or T would pay for searching what the work left behind
     return rate(lambda: len(textbook.simulate(200)))
 
 

@@ -12,6 +12,7 @@ from vecsim.scenario.settings import Scenario
 
 Tables = dict[str, Any]  # Arrow tables by name
 Rows = NDArray[np.void]
+Columns = dict[str, NDArray[Any]]
 
 REASONS = (
     None,
@@ -102,9 +103,10 @@ class Recorder:
         """Takes the log so far, and ended tasks with their parts in the order in which they were made."""
         rows = _unpack([self._ahead.tobytes(), *self.tasks], _TASK)
         self.tasks.clear()
-        rows = rows.take(np.argsort(rows["task"], kind="stable"))
-        ready = np.count_nonzero(rows["task"] == np.arange(len(rows)) + self._next_task)
-        self._ahead = rows[ready:].copy()
+        numbers = rows["task"].copy()
+        order = np.argsort(numbers, kind="stable")
+        ready = np.count_nonzero(numbers[order] == np.arange(len(rows)) + self._next_task)
+        self._ahead = rows[order[ready:]]
         self._next_task += int(ready)
         parts = _unpack([self._parts_ahead.tobytes(), *self.parts], _PART)
         parts = parts.take(np.lexsort((parts["part"], parts["task"])))
@@ -113,7 +115,7 @@ class Recorder:
         self.parts.clear()
         self.log.clear()
         return {
-            "tasks": self._task_table(rows[:ready]),
+            "tasks": self._task_table(_by_column(rows, order[:ready])),
             "parts": self._part_table(parts[parts["task"] < self._next_task]),
             "log": log,
         }
@@ -128,7 +130,7 @@ class Recorder:
             "presence": self._presence_table(),
         }
 
-    def _task_table(self, rows: Rows) -> Any:
+    def _task_table(self, rows: Columns) -> Any:
         latency_s = rows["ended_s"] - rows["created_s"]
         failed = rows["reason"] != 0
         stages = _durations(rows) | {"wasted_s": rows["ready_s"] - rows["created_s"]}
@@ -149,7 +151,7 @@ class Recorder:
                 **stages,
                 **_columns(rows, "energy_j payment cost regret"),
                 "best_server": _lookup(self.node_names, rows["best"]),
-                "oracle": np.full(len(rows), self._oracle),
+                "oracle": np.full(len(failed), self._oracle),
                 **_columns(rows, f"parts {_STAGES.removeprefix('ready_s ')}"),
             }
         )
@@ -196,7 +198,7 @@ class Recorder:
         rows = [(time_s, event, self.node_names[node]) for time_s, node, event in self.presence]
         return self._table(_transpose(rows, {"time_s": float, "event": str, "node": str}))
 
-    def _ends(self, rows: Rows) -> dict[str, Any]:
+    def _ends(self, rows: Rows | Columns) -> dict[str, Any]:
         return {
             "vehicle": _lookup([vehicle for vehicle, _ in self.sources], rows["source"]),
             "server": _lookup(self.node_names, rows["server"]),
@@ -218,6 +220,18 @@ def _unpack(packed: list[bytes], layout: np.dtype[np.void]) -> Rows:
     return np.frombuffer(b"".join(packed), layout)
 
 
+def _by_column(rows: Rows, order: NDArray[Any]) -> Columns:
+    """A block at a time, which stays in the cache and is ten times as fast as a column at a time."""
+    fields = rows.dtype.names or ()
+    cells, columns = (
+        rows.view(np.int64).reshape(-1, len(fields)),
+        np.empty((len(fields), len(order)), np.int64),
+    )
+    for start in range(0, len(order), 1024):
+        columns[:, start : start + 1024] = cells[order[start : start + 1024]].T
+    return {name: column.view(rows.dtype[name]) for name, column in zip(fields, columns, strict=True)}
+
+
 def _transpose(rows: list[Any], types: dict[str, type]) -> dict[str, Any]:
     return {
         name: pa.array([row[position] for row in rows], _ARROW_TYPES[kind])
@@ -225,7 +239,7 @@ def _transpose(rows: list[Any], types: dict[str, type]) -> dict[str, Any]:
     }
 
 
-def _columns(rows: Rows, names: str) -> dict[str, Any]:
+def _columns(rows: Rows | Columns, names: str) -> dict[str, Any]:
     return {name: rows[name] for name in names.split()}
 
 
@@ -241,7 +255,7 @@ def _replace(columns: dict[str, NDArray[np.float64]], given: list[Sequence[float
         column[rows] = values
 
 
-def _durations(rows: Rows) -> dict[str, NDArray[np.float64]]:
+def _durations(rows: Rows | Columns) -> dict[str, NDArray[np.float64]]:
     """The time in each stage: none in one that was never reached, and up to the loss in one cut short."""
     ready, decided, sent, queued, started, computed, returned, ended = (
         np.fmin(rows[stage], rows["ended_s"]) for stage in _STAGES.split()
