@@ -41,7 +41,7 @@ def unit():
 
 
 def measure(name, size, seed, repeats):
-    WORKLOADS[name](0.02, seed)()  # imports are no part of a rate
+    WORKLOADS[name](0.3, seed)()  # imports are no part of a rate
     work, units, speeds = WORKLOADS[name](size, seed), [unit()], []
     for _ in range(repeats):
         speeds.append(rate(work))

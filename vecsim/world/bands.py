@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from vecsim.formulas import transfer_time
 from vecsim.world.clock import WORK, Alarm, Callbacks, Clock
-from vecsim.world.orders import PLAIN, Order
+from vecsim.world.orders import Order
 from vecsim.world.sharing import Sharing
 
 if TYPE_CHECKING:
@@ -22,6 +22,7 @@ class Band:
     def __init__(self, clock: Clock) -> None:
         self.clock = clock
         self.reserved, self.free = False, 1.0
+        self.contended = False  # whether one transfer can slow another
         self._timers: dict[Attempt, Alarm] = {}
 
     def rates_bps(self, link: Link, job: Job, order: Order, now: float) -> tuple[float, float]:
@@ -36,12 +37,8 @@ class Band:
 
     def start(self, attempt: Attempt, up: bool, now: float, then: Callbacks) -> None:
         """Calls `then` with the attempt, whose `due_s` is the time, when its input or output has arrived."""
-        link = attempt.link
-        if up and link.steady and attempt.order is PLAIN:
-            due_s = now + transfer_time(attempt.input_bits, link.steady_bps[0])
-        else:
-            due_s = now + airtime_s(attempt, up, now)
-        if up or not link.follows:
+        due_s = now + airtime_s(attempt, up, now)
+        if up or not attempt.link.follows:
             self.clock.set(attempt, due_s, WORK, then)
         else:  # a handover may start it again, and a silenced alarm cannot be set again
             self._timers[attempt] = self.clock.at(due_s, WORK, partial(self._arrive, attempt, then))
@@ -67,7 +64,7 @@ class SharedBand(Band):
 
     def __init__(self, clock: Clock, limit: float) -> None:
         super().__init__(clock)
-        self._limit = limit
+        self._limit, self.contended = limit, True
         self._sharing: Sharing[Attempt] = Sharing(clock, 1.0, 1, self._finish)  # of seconds on the air
         self._transfers: dict[Attempt, tuple[float, Callbacks]] = {}
 

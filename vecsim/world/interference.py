@@ -45,7 +45,7 @@ class InterferingBand(Band):
 
     def __init__(self, world: World, shared: bool) -> None:
         super().__init__(world.clock)
-        self._world, self._shared = world, shared
+        self._world, self._shared, self.contended = world, shared, True
         self._active: dict[Attempt, _Transfer] = {}
         self._users: Counter[Node] = Counter()
         self._since_s = 0.0

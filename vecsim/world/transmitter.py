@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections import OrderedDict
 from typing import TYPE_CHECKING
 
+from vecsim.formulas import transfer_time
 from vecsim.world.bands import airtime_s
-from vecsim.world.clock import Callbacks
+from vecsim.world.clock import WORK, Callbacks
+from vecsim.world.orders import PLAIN
 
 if TYPE_CHECKING:
     from vecsim.world.attempt import Attempt
@@ -22,7 +24,14 @@ class Transmitter:
     def send(self, attempt: Attempt, now: float) -> None:
         if self.sending is None:
             self.sending, attempt.aired_s = attempt, now
-            attempt.link.band.start(attempt, True, now, self._on_sent)
+            link = attempt.link
+            band = link.band
+            if link.steady and attempt.order is PLAIN and not band.contended:  # the commonest case, spelt out
+                band.clock.set(
+                    attempt, now + transfer_time(attempt.input_bits, link.steady_bps[0]), WORK, self._on_sent
+                )
+            else:
+                band.start(attempt, True, now, self._on_sent)
         else:
             self.waiting[attempt] = duration_s = airtime_s(attempt, True, now)
             self._waiting_s += duration_s
