@@ -81,11 +81,7 @@ class RadioLink:
         """Up and down with nobody else on the air."""
         if self.steady and order is PLAIN:
             return self.steady_bps
-        gain = self.surveyed_gain if self.surveyed_second == int(now) else 0.0
-        gain = gain or self.mean_gain(now)
-        if self.channel.k_factor is not None:
-            gain *= self.fade(job, self.block(now))
-        return self.rates_bps(gain, order.power_w, order.band_share)
+        return self.rates_bps(self.gain(job, now), order.power_w, order.band_share)
 
     def rates_bps(self, gain: float, power_w: float = 0.0, band_share: float = 0.0) -> tuple[float, float]:
         """Up and down at this gain. The settings are for the upload."""
