@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from math import cos, expm1, inf, log, log1p, sqrt, tau
-from typing import Any
+from typing import Any, Final
 
-NEAR_FIELD_M = 1.0  # path-loss laws diverge at zero distance, so closer nodes count as this far apart
-_BITS_PER_NAT = 1 / log1p(1)
+NEAR_FIELD_M: Final = 1.0  # path-loss laws diverge at zero distance, so closer nodes count as this far apart
+LATE_AFTER_S: Final = 1e-9  # past a deadline or a departure, so that rounding makes no task late or lost
+ROUND_DOWN: Final = 1 - 1e-14  # keeps a time that is a multiple of an interval from being rounded past it
+_BITS_PER_NAT: Final = 1 / log1p(1)
 
 
 def power_law_gain(distance_m: float, gain_at_1m: float, exponent: float) -> float:

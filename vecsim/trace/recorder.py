@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from vecsim.formulas import LATE_AFTER_S, ROUND_DOWN
 from vecsim.scenario.settings import Scenario
 
 Tables = dict[str, Any]  # Arrow tables by name
@@ -28,8 +29,6 @@ REASONS = (
     "battery_empty",
 )
 REASON_CODES = {reason: code for code, reason in enumerate(REASONS)}
-LATE_AFTER_S = 1e-9  # past a deadline or a departure, so that rounding alone makes no task late or lost
-ROUND_DOWN = 1 - 1e-14  # keeps a time that is a multiple of an interval from being rounded past it
 
 _SETTINGS = "reserved_hz clock_hz power_w band_share"
 _STAGES = "ready_s decided_s sent_s queued_s started_s computed_s returned_s ended_s"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from math import isnan, nan
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Final
 
 from vecsim.policy.types import Task
 from vecsim.world.clock import RETRY, WORK, Callbacks
@@ -21,10 +21,11 @@ class Attempt(Work):
     """Its timestamps are NaN until it gets that far, so they also tell which stage it is in."""
 
     __slots__ = (
-        "aired_s", "at", "chosen", "computed_s", "decided_s", "ended_s", "energy_j", "input_bits", "job",
-        "link", "order", "output_bits", "own_j", "payment", "queued_s", "reason", "returned_s", "sent_s",
-        "share", "wire",
+        "aired_s", "alone_s", "at", "chosen", "computed_s", "decided_s", "ended_s", "energy_j", "input_bits",
+        "job", "link", "order", "output_bits", "own_j", "payment", "queued_s", "reason", "returned_s",
+        "sent_s", "share", "wire",
     )  # fmt: skip
+    alone_s: float  # how long its transfer on a shared band would take with nobody else on the air
 
     def __init__(self, job: Job, link: Link, order: Order, now: float) -> None:
         """Starts the attempt."""
@@ -68,14 +69,22 @@ class Attempt(Work):
         self.input_bits *= order.share
         self.output_bits *= order.share
         self.cycles *= order.share
-        if order.cpu_hz:
-            self.link.server.cpu.reserve(self)
+        if self.link.reserved:
+            self.link.server.cpu.for_sale.reserve(self, order.cpu_hz)
         if order.band_share:
-            self.link.band.reserve(self)
+            self.link.band.shares.reserve(self, order.band_share)
 
     @property
     def task(self) -> Task:
         return self.job.task
+
+    def transferred(self, now: float) -> None:
+        """Its upload or its download has arrived."""
+        self.due_s = now
+        if isnan(self.returned_s):
+            self._sent()
+        else:
+            self._deliver()
 
     def _sent(self) -> None:
         now = self.sent_s = self.due_s
@@ -85,7 +94,7 @@ class Attempt(Work):
         if transmitter.waiting:
             transmitter.send_next(now)
         if link.limited:
-            link.band.release(self)
+            link.band.shares.release(self)
         if link.one_way_s or self.at is not link.server:
             self._go_to_server()
         elif link.server.queue_limit:
@@ -144,7 +153,7 @@ class Attempt(Work):
                 link.watch(now)
         self.returned_s = now
         if self.output_bits:
-            link.band.start(self, False, now, _ON_DELIVERY)
+            link.band.start(self, False, now)
         else:
             self._deliver()
 
@@ -229,8 +238,8 @@ class Attempt(Work):
                 link.band.cancel(self, self.returned_s, now)
         elif not isnan(self.queued_s):
             cycles = link.server.cpu.cancel(self, now)
-        link.server.cpu.release(self)
-        link.band.release(self)
+        link.server.cpu.for_sale.release(self)
+        link.band.shares.release(self)
         self.silence()
         self.payment = 0.0  # a server is paid only for a result
         if self.chosen.energy:
@@ -239,9 +248,9 @@ class Attempt(Work):
         self._unregister()
 
 
-ON_SENT: Callbacks = [Attempt._sent]
-_ON_THE_WAY_THERE: Callbacks = [Attempt._go_to_server]
-_ON_ARRIVAL: Callbacks = [Attempt._arrive]
-_ON_REJECTION: Callbacks = [Attempt._rejected]
-_ON_THE_WAY_BACK: Callbacks = [Attempt._go_to_vehicle]
-_ON_DELIVERY: Callbacks = [Attempt._deliver]
+ON_SENT: Final[Callbacks] = [Attempt._sent]
+_ON_THE_WAY_THERE: Final[Callbacks] = [Attempt._go_to_server]
+_ON_ARRIVAL: Final[Callbacks] = [Attempt._arrive]
+_ON_REJECTION: Final[Callbacks] = [Attempt._rejected]
+_ON_THE_WAY_BACK: Final[Callbacks] = [Attempt._go_to_vehicle]
+ON_DELIVERY: Final[Callbacks] = [Attempt._deliver]

@@ -10,7 +10,7 @@ from math import inf
 from typing import TYPE_CHECKING
 
 from vecsim.scenario.radio import ThreeGpp
-from vecsim.world.bands import Band, ReservedBand, SharedBand
+from vecsim.world.bands import Band, SharedBand
 from vecsim.world.channel import build_channel
 from vecsim.world.interference import InterferingBand
 from vecsim.world.node import Node
@@ -52,7 +52,7 @@ def _bands(world: World) -> Callable[[Node], Band]:
             SharedBand(world.clock, node.group.transfer_limit or inf) if node.is_station else own
         )
     if radio and radio.channel == "reserved":
-        return lambda node: ReservedBand(world.clock) if node.is_station else own
+        return lambda node: Band(world.clock, reserved=True) if node.is_station else own
     return lambda node: own
 
 

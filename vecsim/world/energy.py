@@ -26,7 +26,7 @@ class EnergyUse:
         self._transmits = not local and link.world.charges_transmission
         self._idle_w = 0.0 if local else link.vehicle.idle_w
         self.timed = bool(self._transmits or self._idle_w)  # so it is known only once the attempt has ended
-        self._varies = link.server.energy_varies or link.station.energy_varies
+        self._varies = link.server.energy_per_cycle.varies or link.station.energy_per_bit.varies
         self._planned_for: Job | None = None
         self._planned = (0.0, 0.0)
         self._draw(0)
@@ -64,10 +64,9 @@ class EnergyUse:
 
     def settle(self, attempt: Attempt, cycles: float, bits: float, now: float) -> bool:
         """Replaces the planned energy with what was spent. Returns whether the battery could pay for it."""
+        # min passes over the NaN of a stage that was not reached.
         link, sent_s = attempt.link, min(now, attempt.sent_s)
-        air_s = sent_s - min(
-            sent_s, attempt.aired_s
-        )  # min passes over the NaN of a stage that was not reached
+        air_s = sent_s - min(sent_s, attempt.aired_s)
         timed_j = self._timed_j(attempt.order.power_w or link.vehicle.power_w, air_s, now - sent_s)
         energy_j, own_j = self.joules(attempt.job, cycles, attempt.cpu_hz, bits, timed_j)
         battery, extra_j = link.vehicle.battery, own_j - attempt.own_j
@@ -78,11 +77,10 @@ class EnergyUse:
         return paid
 
     def _timed_j(self, power_w: float, air_s: float, idle_s: float) -> float:
-        return formulas.power_energy(power_w if self._transmits else 0.0, air_s) + formulas.power_energy(
-            self._idle_w, idle_s
-        )
+        air_j = formulas.power_energy(power_w, air_s) if self._transmits else 0.0
+        return air_j + formulas.power_energy(self._idle_w, idle_s)
 
     def _draw(self, key: int) -> None:
         self._drawn_for = key
-        self._per_cycle_j = self._server.energy_per_cycle(key)
-        self._per_bit_j = 0.0 if self._local else self._station.energy_per_bit(key)
+        self._per_cycle_j = self._server.energy_per_cycle.at(key)
+        self._per_bit_j = 0.0 if self._local else self._station.energy_per_bit.at(key)

@@ -11,7 +11,7 @@ import numpy as np
 
 from vecsim.formulas import transfer_time
 from vecsim.world.bands import Band
-from vecsim.world.clock import WORK, Alarm, Callbacks
+from vecsim.world.clock import WORK, Alarm
 
 if TYPE_CHECKING:
     from vecsim.world.attempt import Attempt
@@ -31,7 +31,6 @@ class _Transfer:
     signal_w: float
     bits: float
     bits_left: float
-    then: Callbacks
     rate_bps: float = 0.0
     heard_w: dict[_Transfer, float] = field(default_factory=dict)  # from each of the others, at the receiver
 
@@ -45,7 +44,7 @@ class InterferingBand(Band):
 
     def __init__(self, world: World, shared: bool) -> None:
         super().__init__(world.clock)
-        self._world, self._shared, self.contended = world, shared, True
+        self._world, self._shared = world, shared
         self._active: dict[Attempt, _Transfer] = {}
         self._users: Counter[Node] = Counter()
         self._since_s = 0.0
@@ -67,13 +66,13 @@ class InterferingBand(Band):
             station.power_w, link.vehicle
         )
 
-    def start(self, attempt: Attempt, up: bool, now: float, then: Callbacks) -> None:
+    def start(self, attempt: Attempt, up: bool, now: float) -> None:
         self._advance(now)
         link, bits = attempt.link, attempt.input_bits if up else attempt.output_bits
         sender, receiver = (link.vehicle, link.station) if up else (link.station, link.vehicle)
         power_w = (up and attempt.order.power_w) or sender.power_w
         new = _Transfer(
-            link.station, sender, receiver, power_w, power_w * link.gain(attempt.job, now), bits, bits, then
+            link.station, sender, receiver, power_w, power_w * link.gain(attempt.job, now), bits, bits
         )
         others = self._others(link.station)
         new.heard_w = self._heard(others, receiver, link.station, now)
@@ -149,4 +148,5 @@ class InterferingBand(Band):
             self._alarm = self.clock.at(due_s, WORK, partial(self._finish, first))
 
     def _finish(self, attempt: Attempt, alarm: Alarm) -> None:
-        self._arrive(attempt, self._remove(attempt, alarm.due_s).then, alarm)
+        self._remove(attempt, alarm.due_s)
+        attempt.transferred(alarm.due_s)

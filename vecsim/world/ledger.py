@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 from vecsim import formulas
 from vecsim.errors import SettingError
+from vecsim.formulas import LATE_AFTER_S
 from vecsim.scenario.checks import NEEDS_FAILURE_COST
-from vecsim.trace.recorder import LATE_AFTER_S, PART_ROW, REASON_CODES, TASK_ROW
+from vecsim.trace.recorder import PART_ROW, REASON_CODES, TASK_ROW
 from vecsim.world.clock import RETRY, Alarm
 from vecsim.world.job import Job, Retry
 from vecsim.world.orders import PLAIN

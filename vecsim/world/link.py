@@ -75,11 +75,11 @@ class Link(RadioLink):
         if not self.limited:
             return PLAIN
         cpu_hz = (
-            min(self.server.cpu.free_hz, self.affordable_hz(task.input_bits, task.budget))
+            min(self.server.cpu.for_sale.free, self.affordable_hz(task.input_bits, task.budget))
             if self.reserved
             else 0.0
         )
-        band_share = self.band.free if self.band.reserved and not self.local else 0.0
+        band_share = self.band.shares.free if self.band.reserved and not self.local else 0.0
         return Order(1.0, cpu_hz, self.payment(task.input_bits, cpu_hz), task.budget, 0.0, band_share)
 
     def within_budget(self, task: Task) -> bool:

@@ -7,10 +7,10 @@ from itertools import count
 from math import inf
 from typing import TYPE_CHECKING
 
-from vecsim.scenario.distributions import Constant, Distribution
+from vecsim.scenario.distributions import Distribution
 from vecsim.scenario.nodes import NodeGroup, Price
 from vecsim.scenario.table import ZERO
-from vecsim.world.attempt import ON_SENT, Attempt
+from vecsim.world.attempt import Attempt
 from vecsim.world.background import Background
 from vecsim.world.bands import Band
 from vecsim.world.battery import Battery
@@ -39,7 +39,7 @@ class Node:
     __slots__ = (
         "_background", "_interval_s", "_radio_up", "_up", "attempts", "backhaul_s", "band", "battery",
         "broadcast", "can_drop_out", "capacitance", "channel", "cpu", "cpu_hz", "energy_per_bit",
-        "energy_per_cycle", "energy_varies", "group", "group_name", "height_m", "idle_w", "index",
+        "energy_per_cycle", "group", "group_name", "height_m", "idle_w", "index",
         "is_station", "key", "kind", "member", "meter", "name", "online", "power_w", "present",
         "price_per_bit", "price_per_hz", "queue_limit", "range_m", "reserved", "serves", "sources", "span",
         "stays", "track", "transmitter", "uses_energy", "wired", "working", "world",
@@ -55,10 +55,8 @@ class Node:
         self.group = group = world.scenario.nodes[group_name]
         self.index, self.key = len(world.nodes), world.streams.key(self.name, "link")
         self.kind, self.serves = group.kind, group.is_server
-        self.is_station, self.wired = (
-            world.scenario.is_station(group_name),
-            group_name in world.scenario.wired,
-        )
+        self.is_station: bool = world.scenario.is_station(group_name)
+        self.wired: bool = group_name in world.scenario.wired
         self.present = self.working = self.online = False
         self._up = self._radio_up = True
         self.can_drop_out = (
@@ -74,10 +72,8 @@ class Node:
         streams, name = self.world.streams, self.name
         self.meter = EnergyMeter(self._drawn(group.power_budget, "power_budget", inf))
         self.uses_energy = bool(group.energy_per_cycle or group.energy_per_bit or group.capacitance)
-        per_cycle, per_bit = self._own(group.energy_per_cycle), self._own(group.energy_per_bit)
-        self.energy_varies = not (isinstance(per_cycle, Constant) and isinstance(per_bit, Constant))
-        self.energy_per_cycle = streams.keyed(per_cycle, name, "energy_per_cycle")
-        self.energy_per_bit = streams.keyed(per_bit, name, "energy_per_bit")
+        self.energy_per_cycle = streams.keyed(self._own(group.energy_per_cycle), name, "energy_per_cycle")
+        self.energy_per_bit = streams.keyed(self._own(group.energy_per_bit), name, "energy_per_bit")
         self.capacitance = self._drawn(group.capacitance, "capacitance", 0.0)
         self.idle_w = self._drawn(group.idle_power, "idle_power", 0.0)
         self.battery = None
@@ -93,7 +89,7 @@ class Node:
         self.height_m = group.height
         self.backhaul_s = self._drawn(group.backhaul, "backhaul", 0.0)
         self.power_w = self._drawn(group.power or (radio.power if radio else None), "power", 0.0)
-        self.transmitter = Transmitter(ON_SENT)
+        self.transmitter = Transmitter()
         default_s = radio.broadcast_interval if radio and self.serves else 0.0
         self._interval_s = default_s if group.broadcast_interval is None else group.broadcast_interval
         self.broadcast: tuple[float, float] | None = None  # queued cycles and energy backlog, if periodic

@@ -121,7 +121,7 @@ def _band_share(link: Link, asked: float | None, taken: float) -> float:
         return 0.0
     if not link.band.reserved:
         raise PolicyError('band_share is set, which needs channel = "reserved" in [radio].')
-    free = max(0.0, link.band.free - taken)
+    free = max(0.0, link.band.shares.free - taken)
     return _at_most(
         "band_share", free if asked is None else asked, free, f"what is free at {link.station.name}"
     )
@@ -131,7 +131,7 @@ def _slice(link: Link, bits: float, asked_hz: float | None, taken_hz: float, bud
     server = link.server
     if asked_hz == 0:
         raise PolicyError(f"a share was sent to {server.name} with no CPU to run it.")
-    free_hz = server.cpu.free_hz - taken_hz
+    free_hz = server.cpu.for_sale.free - taken_hz
     if free_hz <= 0 or (asked_hz or 0) > free_hz + _ROUNDING * server.cpu_hz:
         asked = "a slice" if asked_hz is None else f"{asked_hz:.10g} Hz"
         state = f"{max(0, free_hz):.10g} Hz free of its capacity of {server.cpu_hz:.10g} Hz"

@@ -6,7 +6,7 @@ from math import hypot, inf, nan
 from typing import TYPE_CHECKING
 
 from vecsim import formulas
-from vecsim.trace.recorder import ROUND_DOWN
+from vecsim.formulas import ROUND_DOWN
 from vecsim.world import mobility
 from vecsim.world.clock import LEAVE, Alarm
 from vecsim.world.orders import PLAIN, Order

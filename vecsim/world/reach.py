@@ -144,6 +144,6 @@ def _shunned(link: Link, job: Job) -> bool:
 
 
 def sold_out(link: Link) -> bool:
-    if link.band.reserved and not link.local and link.band.free < 1e-6:
+    if link.band.reserved and not link.local and link.band.shares.free < 1e-6:
         return True
-    return link.reserved and link.server.cpu.free_hz < 1e-6 * link.server.cpu_hz
+    return link.reserved and link.server.cpu.for_sale.free < 1e-6 * link.server.cpu_hz

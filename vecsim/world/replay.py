@@ -7,10 +7,13 @@ from collections.abc import Iterator
 from math import inf
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from vecsim.errors import SettingError
 from vecsim.scenario.distributions import Distribution
 from vecsim.scenario.settings import TaskClass
 from vecsim.world.source import Source
+from vecsim.world.streams import Block, block_sizes
 
 if TYPE_CHECKING:
     from vecsim.inputs.workloads import Tasks
@@ -32,17 +35,26 @@ class ReplayedSource(Source):
     def __init__(self, agent: Agent, name: str, settings: TaskClass, index: int, recorded: Tasks) -> None:
         self._recorded = recorded
         super().__init__(agent, name, settings, index)
-        self._bits_in_output &= "output_bits" not in recorded
-        self._bits_in_cycles &= "cycles" not in recorded
 
     def _arrivals(self, now: float) -> Iterator[float]:
         times: list[float] = self._recorded["time"].tolist() if self._recorded else []
         return iter([*times[bisect_left(times, now) :], inf])
 
-    def _draws(self, distribution: Distribution, purpose: str) -> Iterator[float]:
+    def _per_bit(self, settings: TaskClass) -> dict[str, bool]:
+        drawn = super()._per_bit(settings)
+        return {size: drawn[size] and _COLUMNS[size] not in self._recorded for size in drawn}
+
+    def _blocks(self, distribution: Distribution, purpose: str) -> Iterator[Block]:
         if _COLUMNS.get(purpose) in self._recorded:
-            return map(float, self._recorded[_COLUMNS[purpose]])
-        return super()._draws(distribution, purpose)
+            return _in_blocks(self._recorded[_COLUMNS[purpose]])
+        return super()._blocks(distribution, purpose)
+
+
+def _in_blocks(values: Block) -> Iterator[Block]:
+    """The last is padded with values that no task will take."""
+    for size in block_sizes():
+        yield np.resize(values[:size], size).astype(float)
+        values = values[size:]
 
 
 def new_source(agent: Agent, name: str, settings: TaskClass, index: int) -> Source:

@@ -6,9 +6,9 @@ from math import ceil
 from typing import TYPE_CHECKING
 
 from vecsim.errors import PolicyError
+from vecsim.formulas import ROUND_DOWN
 from vecsim.policy.base import CentralPolicy
 from vecsim.policy.types import Request
-from vecsim.trace.recorder import ROUND_DOWN
 from vecsim.world.clock import DECIDE, Alarm, Clock, tick
 from vecsim.world.reach import sold_out
 from vecsim.world.view import Question, View

@@ -6,7 +6,10 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import accumulate, chain, compress, count, islice, takewhile
 from math import inf
-from typing import TYPE_CHECKING
+from struct import Struct
+from typing import TYPE_CHECKING, Final
+
+import numpy as np
 
 from vecsim.policy.types import Task
 from vecsim.scenario.distributions import Constant, Distribution
@@ -16,17 +19,21 @@ from vecsim.world.clock import LEAVE, Alarm, Callbacks, tick
 from vecsim.world.graphs.maker import GraphMaker
 from vecsim.world.graphs.progress import Progress
 from vecsim.world.job import Job
+from vecsim.world.streams import Block
 
 if TYPE_CHECKING:
     from vecsim.world.agent import Agent
 
-_new_tuple = tuple.__new__  # skips the Python-level constructor of a NamedTuple
+_new_tuple: Final = tuple.__new__  # skips the Python-level constructor of a NamedTuple
+_SIZES: Final = Struct("5d")
+
+Sizes = tuple[float, float, float, float, float]  # input, output, cycles, deadline and budget
 
 
 class Source(Alarm):
     __slots__ = (
-        "_bits_in_cycles", "_bits_in_output", "_drops", "_every", "_gaps", "_graphs", "_happens",
-        "_priority", "_sizes", "_times", "_until", "_world", "agent", "index", "name", "vehicle",
+        "_drops", "_every", "_gaps", "_graphs", "_happens", "_key", "_priority", "_sizes", "_times", "_until",
+        "_world", "agent", "index", "name", "vehicle",
     )  # fmt: skip
 
     def __init__(self, agent: Agent, name: str, settings: TaskClass, index: int) -> None:
@@ -38,17 +45,9 @@ class Source(Alarm):
         chance = streams.draw(settings.probability.of_member(self.vehicle.member), *path)
         self._happens = map(chance.__gt__, streams.uniforms(*path, "tries")) if chance < 1 else None
         self._gaps = self._draws(self._every, "every")
-        self._bits_in_output = settings.output_ratio is not None
-        self._bits_in_cycles = settings.cycles is None
         self._graphs = GraphMaker(settings.steps, self._draws) if settings.steps else None
-        self._sizes = zip(
-            count(self._world.streams.key(self.vehicle.name, name)),
-            self._draws(settings.input or ZERO, "input"),
-            self._draws(settings.output_ratio or settings.output or ZERO, "output"),
-            self._draws(settings.cycles or settings.cycles_per_bit or ZERO, "cycles"),
-            self._draws(settings.deadline, "deadline"),
-            self._draws(settings.budget, "budget"),
-        )
+        self._key = streams.key(self.vehicle.name, name)  # of the next task
+        self._sizes = chain.from_iterable(self._size_blocks(settings))
 
     def start(self, now: float, until: float) -> None:
         """Makes tasks for one stay of the vehicle."""
@@ -73,31 +72,24 @@ class Source(Alarm):
             world.clock.next_arrival(self, next_s, _ON_DUE)
         else:
             world.clock.last_arrival()
-        key, bits, output, cycles, deadline_s, budget = next(self._sizes)
-        if self._bits_in_output:
-            output *= bits
-        if self._bits_in_cycles:
-            cycles *= bits
-        number = world.tasks_made
-        world.tasks_made = number + 1
-        task = _new_tuple(
-            Task,
-            (
-                number,
-                self.name,
-                self.vehicle.name,
-                now,
-                bits,
-                output,
-                cycles,
-                deadline_s,
-                budget,
-                1,
-                self._priority,
-                None,
-            ),
+        bits, output, cycles, deadline_s, budget = next(self._sizes)
+        number, key, car = world.tasks_made, self._key, self.vehicle.name
+        world.tasks_made, self._key = number + 1, key + 1
+        fields = (
+            number,
+            self.name,
+            car,
+            now,
+            bits,
+            output,
+            cycles,
+            deadline_s,
+            budget,
+            1,
+            self._priority,
+            None,
         )
-        job = Job(task, self, key, now)
+        job = Job(_new_tuple(Task, fields), self, key, now)
         if self._drops and deadline_s < inf:
             world.clock.at(now + deadline_s, LEAVE, partial(world.ledger.drop, job))
         if self._graphs is None:
@@ -105,9 +97,34 @@ class Source(Alarm):
         else:
             Progress(job, self._graphs.make(), now)
 
-    def _draws(self, distribution: Distribution, purpose: str) -> Iterator[float]:
+    def _size_blocks(self, settings: TaskClass) -> Iterator[Iterator[Sizes]]:
+        """Packed in rows, because with many vehicles each separate list would miss the cache."""
+        columns = zip(
+            self._blocks(settings.input or ZERO, "input"),
+            self._blocks(settings.output_ratio or settings.output or ZERO, "output"),
+            self._blocks(settings.cycles or settings.cycles_per_bit or ZERO, "cycles"),
+            self._blocks(settings.deadline, "deadline"),
+            self._blocks(settings.budget, "budget"),
+            strict=True,
+        )
+        per_bit = self._per_bit(settings)
+        for rows in map(np.column_stack, columns):
+            if per_bit["output"]:
+                rows[:, 1] *= rows[:, 0]
+            if per_bit["cycles"]:
+                rows[:, 2] *= rows[:, 0]
+            yield _SIZES.iter_unpack(rows.data)
+
+    def _per_bit(self, settings: TaskClass) -> dict[str, bool]:
+        """Whether each size is drawn for one bit of input."""
+        return {"output": settings.output_ratio is not None, "cycles": settings.cycles is None}
+
+    def _blocks(self, distribution: Distribution, purpose: str) -> Iterator[Block]:
         own = distribution.of_member(self.vehicle.member)
-        return self._world.streams.draws(own, self.vehicle.name, self.name, purpose)
+        return self._world.streams.blocks(own, self.vehicle.name, self.name, purpose)
+
+    def _draws(self, distribution: Distribution, purpose: str) -> Iterator[float]:
+        return chain.from_iterable(map(memoryview, self._blocks(distribution, purpose)))
 
 
-_ON_DUE: Callbacks = [Source._make]
+_ON_DUE: Final[Callbacks] = [Source._make]

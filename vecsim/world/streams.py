@@ -1,16 +1,20 @@
 """Random numbers. Each (run, entity, purpose) has its own, so no draw depends on any other."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from hashlib import blake2b
 from itertools import chain, repeat
-from typing import Any
+from typing import Any, Final
 
+import numpy as np
 from numpy.random import PCG64, Generator, SeedSequence
 
-from vecsim.scenario.distributions import Constant, Distribution
+from vecsim.scenario.distributions import Constant, Distribution, Uniform
 
-_MASK = 2**64 - 1
-_FIRST_BLOCK, _LARGEST_BLOCK = 16, 512
+Block = Any  # an array of floats
+
+_MASK: Final = 2**64 - 1
+_LARGEST_BLOCK: Final = 256
+_WORTH_A_BLOCK: Final = 32  # keyed draws that take as long one by one as a block of them does
 
 
 class Streams:
@@ -28,30 +32,63 @@ class Streams:
         return float(keyed_uniform(self.key(*path), 0))
 
     def uniforms(self, *path: str) -> Iterator[float]:
-        return chain.from_iterable(self._blocks(path))
+        return self.draws(Uniform(0.0, 1.0), *path)
+
+    def draw(self, distribution: Distribution, *path: str) -> float:
+        if isinstance(distribution, Constant):
+            return distribution.value
+        return distribution.quantile(self.uniform(*path))
 
     def draws(self, distribution: Distribution, *path: str) -> Iterator[float]:
         if isinstance(distribution, Constant):
             return repeat(distribution.value)
-        return map(distribution.quantile, self.uniforms(*path))
+        return chain.from_iterable(map(memoryview, self.blocks(distribution, *path)))
 
-    def draw(self, distribution: Distribution, *path: str) -> float:
-        return self.keyed(distribution, *path)(0)
-
-    def keyed(self, distribution: Distribution, *path: str) -> Callable[[int], float]:
-        """Draws on demand: the same number always gives the same value, whenever it is asked for."""
+    def blocks(self, distribution: Distribution, *path: str) -> Iterator[Block]:
+        """The same as `draws`, in arrays of `block_sizes`."""
         if isinstance(distribution, Constant):
-            value = distribution.value
-            return lambda number: value
-        key, quantile = self.key(*path), distribution.quantile
-        return lambda number: quantile(keyed_uniform(key, number))
+            return map(np.full, block_sizes(), repeat(distribution.value))
+        return self._random_blocks(distribution, path)
 
-    def _blocks(self, path: tuple[str, ...]) -> Iterator[list[float]]:
-        # Blocks start small because most vehicles of a city make few tasks.
-        generator, size = self.generator(*path), _FIRST_BLOCK
-        while True:
-            yield generator.random(size).tolist()
-            size = min(4 * size, _LARGEST_BLOCK)
+    def keyed(self, distribution: Distribution, *path: str) -> "Keyed":
+        return Keyed(distribution, 0 if isinstance(distribution, Constant) else self.key(*path))
+
+    def _random_blocks(self, distribution: Distribution, path: tuple[str, ...]) -> Iterator[Block]:
+        generator = self.generator(*path)
+        for size in block_sizes():
+            yield _quantiles(distribution, generator.random(size))
+
+
+class Keyed:
+    """Draws on demand: the same number always gives the same value, whenever it is asked for."""
+
+    __slots__ = ("_block", "_distribution", "_first", "_in_a_row", "_key", "varies")
+
+    def __init__(self, distribution: Distribution, key: int) -> None:
+        self._distribution, self._key = distribution, key
+        self.varies = not isinstance(distribution, Constant)
+        self._block: list[float] = []  # the values from number `_first` on
+        self._first = self._in_a_row = 0
+
+    def at(self, number: int) -> float:
+        if not self.varies:
+            return self._distribution.expectation()
+        offset = number - self._first
+        if 0 <= offset < len(self._block):
+            return self._block[offset]
+        self._in_a_row = self._in_a_row + 1 if offset == len(self._block) else 0
+        self._first = number
+        if self._in_a_row < _WORTH_A_BLOCK:
+            self._block = [self._distribution.quantile(keyed_uniform(self._key, number))]
+        else:
+            numbers = np.arange(_LARGEST_BLOCK, dtype=np.uint64) + (number & _MASK)
+            self._block = _quantiles(self._distribution, keyed_uniform(self._key, numbers)).tolist()
+        return self._block[0]
+
+
+def block_sizes() -> Iterator[int]:
+    """They start small because most vehicles of a city make few tasks."""
+    return chain((32, 64, 128), repeat(_LARGEST_BLOCK))
 
 
 def keyed_uniform(key: Any, number: Any) -> Any:
@@ -63,3 +100,10 @@ def keyed_uniform(key: Any, number: Any) -> Any:
     z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9 & _MASK
     z = (z ^ z >> 27) * 0x94D049BB133111EB & _MASK
     return (((z ^ z >> 31) >> 12) + 0.5) * 2.0**-52
+
+
+def _quantiles(distribution: Distribution, uniforms: Block) -> Block:
+    quantile: Any = distribution.quantile
+    if isinstance(distribution, Uniform):  # plain arithmetic, which numpy rounds as Python does
+        return quantile(uniforms)
+    return np.fromiter(map(quantile, uniforms.tolist()), float, len(uniforms))

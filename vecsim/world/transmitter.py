@@ -5,18 +5,14 @@ from __future__ import annotations
 from collections import OrderedDict
 from typing import TYPE_CHECKING
 
-from vecsim.formulas import transfer_time
 from vecsim.world.bands import airtime_s
-from vecsim.world.clock import WORK, Callbacks
-from vecsim.world.orders import PLAIN
 
 if TYPE_CHECKING:
     from vecsim.world.attempt import Attempt
 
 
 class Transmitter:
-    def __init__(self, on_sent: Callbacks) -> None:
-        self._on_sent = on_sent
+    def __init__(self) -> None:
         self.sending: Attempt | None = None
         self.waiting: OrderedDict[Attempt, float] = OrderedDict()  # with the time each should take
         self._waiting_s = 0.0
@@ -24,14 +20,7 @@ class Transmitter:
     def send(self, attempt: Attempt, now: float) -> None:
         if self.sending is None:
             self.sending, attempt.aired_s = attempt, now
-            link = attempt.link
-            band = link.band
-            if link.steady and attempt.order is PLAIN and not band.contended:  # the commonest case, spelt out
-                band.clock.set(
-                    attempt, now + transfer_time(attempt.input_bits, link.steady_bps[0]), WORK, self._on_sent
-                )
-            else:
-                band.start(attempt, True, now, self._on_sent)
+            attempt.link.band.start(attempt, True, now)
         else:
             self.waiting[attempt] = duration_s = airtime_s(attempt, True, now)
             self._waiting_s += duration_s

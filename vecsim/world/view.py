@@ -74,7 +74,7 @@ class View:
 
     @property
     def free_cpu_hz(self) -> float:
-        return self._link.server.cpu.free_hz
+        return self._link.server.cpu.for_sale.free
 
     @property
     def payment(self) -> float:
@@ -98,7 +98,7 @@ class View:
 
     @property
     def free_band(self) -> float:
-        return 1.0 if self.local else self._link.band.free
+        return 1.0 if self.local else self._link.band.shares.free
 
     @property
     def gain(self) -> float:

@@ -4,15 +4,17 @@ from abc import ABC, abstractmethod
 
 from vecsim.policy.types import Task
 from vecsim.world.clock import Alarm, Clock
+from vecsim.world.pool import Pool
 
 
 class Work(Alarm):
     """Cycles for a CPU to run."""
 
-    __slots__ = ("cpu_hz", "cycles", "started_s")
+    __slots__ = ("cpu_hz", "cycles", "mark", "started_s")
     cycles: float
     cpu_hz: float  # the slice or clock chosen for it, or 0
     started_s: float
+    mark: float  # while it is in a `Sharing`
 
     @property
     def task(self) -> Task:
@@ -27,7 +29,7 @@ class Cpu(ABC):
 
     def __init__(self, clock: Clock, cpu_hz: float, cores: int) -> None:
         self.clock, self.cpu_hz, self.cores = clock, cpu_hz, cores
-        self.free_hz = 0.0  # what it has left to sell
+        self.for_sale = Pool(0.0)  # in hertz
         self.steady = True  # False if `set_speed` will be called
 
     @abstractmethod
@@ -54,9 +56,3 @@ class Cpu(ABC):
 
     def set_speed(self, cpu_hz: float, now: float) -> None:
         raise NotImplementedError
-
-    def reserve(self, work: Work) -> None:
-        """Holds the work's slice, where slices are sold."""
-
-    def release(self, work: Work) -> None:
-        """Frees it, if it is still held."""

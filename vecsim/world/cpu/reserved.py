@@ -4,6 +4,7 @@ from vecsim.formulas import compute_time
 from vecsim.policy.types import Task
 from vecsim.world.clock import WORK, Clock
 from vecsim.world.cpu.base import Cpu, Work
+from vecsim.world.pool import Pool
 
 
 class Reserved(Cpu):
@@ -11,22 +12,12 @@ class Reserved(Cpu):
 
     def __init__(self, clock: Clock, cpu_hz: float, cores: int) -> None:
         super().__init__(clock, cpu_hz, cores)
-        self.free_hz = cpu_hz
-        self._held: set[Work] = set()
+        self.for_sale = Pool(cpu_hz)
         self._running: dict[Work, None] = {}
         self._cycles_run = 0.0
 
     def __len__(self) -> int:
         return len(self._running)
-
-    def reserve(self, work: Work) -> None:
-        self._held.add(work)
-        self.free_hz -= work.cpu_hz
-
-    def release(self, work: Work) -> None:
-        if work in self._held:
-            self._held.remove(work)
-            self.free_hz = self.free_hz + work.cpu_hz if self._held else self.cpu_hz
 
     def submit(self, work: Work, now: float) -> None:
         self._running[work] = None
@@ -36,7 +27,7 @@ class Reserved(Cpu):
     def cancel(self, work: Work, now: float) -> float:
         work.silence()
         del self._running[work]
-        self.release(work)
+        self.for_sale.release(work)
         cycles = (now - work.started_s) * work.cpu_hz
         self._cycles_run += cycles
         return cycles

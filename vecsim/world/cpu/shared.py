@@ -12,10 +12,10 @@ class Shared(Cpu):
 
     def __init__(self, clock: Clock, cpu_hz: float, cores: int) -> None:
         super().__init__(clock, cpu_hz, cores)
-        self._sharing: Sharing[Work] = Sharing(clock, cpu_hz, cores, _finish)
+        self._sharing = Sharing(clock, cpu_hz, cores, _finish)
 
     def __len__(self) -> int:
-        return len(self._sharing.marks)
+        return self._sharing.size
 
     def submit(self, work: Work, now: float) -> None:
         work.started_s = now
@@ -28,7 +28,7 @@ class Shared(Cpu):
         return self._sharing.amount_left(now)
 
     def estimate_s(self, task: Task, cpu_hz: float, now: float) -> tuple[float, float]:
-        return 0.0, compute_time(task.cycles, self._sharing.rate_with_one_more())
+        return 0.0, compute_time(task.cycles, self._sharing.rate_with(self._sharing.size + 1))
 
     def busy_s(self, now: float) -> float:
         return self._sharing.busy_s(now)
@@ -39,5 +39,4 @@ class Shared(Cpu):
 
 
 def _finish(work: Work, now: float) -> None:
-    work.due_s = now
     work.computed(now)

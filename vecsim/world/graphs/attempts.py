@@ -45,7 +45,7 @@ class StepAttempt(Attempt):
         else:
             self.due_s = self.sent_s = now
             self.at = link.server
-            link.band.release(self)
+            link.band.shares.release(self)
             self._arrive()
 
     def computed(self, now: float) -> None:

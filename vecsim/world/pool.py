@@ -1,0 +1,17 @@
+"""Something that is reserved in slices: a CPU's speed, or a band."""
+
+
+class Pool:
+    def __init__(self, size: float) -> None:
+        self._size = self.free = size
+        self._held: dict[object, float] = {}
+
+    def reserve(self, holder: object, amount: float) -> None:
+        self._held[holder] = amount
+        self.free -= amount
+
+    def release(self, holder: object) -> None:
+        """Frees what it holds, if anything. Once all is free, no rounding error is left."""
+        if holder in self._held:
+            amount = self._held.pop(holder)
+            self.free = self.free + amount if self._held else self._size
