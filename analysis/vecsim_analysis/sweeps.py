@@ -1,9 +1,8 @@
 """Figures of a summary over its swept keys: lines with intervals, and heat maps."""
 
-import re
 from collections.abc import Sequence
 from math import ceil
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,51 +10,20 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from vecsim_analysis.labels import METRIC_LABELS, point_label
-from vecsim_analysis.style import Styles, label_log_axis, legend_title, paper_style, styles_of
-from vecsim_analysis.tables import with_interval
+from vecsim_analysis.paper import label_log_axis, legend_title, paper_style
+from vecsim_analysis.scales import quantities, varied_keys
+from vecsim_analysis.style import Styles, styles_of
+from vecsim_analysis.tables import applies, with_interval
 
 _MOST_PANELS = 12
 _MOST_TICKS = 10
-_QUANTITY = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*([^\W\d][\w/]*|)\s*")
-
-
-class Scale(NamedTuple):
-    numbers: list[float]
-    unit: str
-
-    @property
-    def logarithmic(self) -> bool:
-        return 0 < 100 * min(self.numbers) <= max(self.numbers) and not self.unit.startswith("dB")
-
-
-def quantities(values: list[Any]) -> Scale | None:
-    """None unless all are numbers in one unit."""
-    matches = [match for value in values if (match := _QUANTITY.fullmatch(str(value)))]
-    if len(matches) < len(values) or len({match[2] for match in matches}) > 1:
-        return None
-    return Scale([float(match[1]) for match in matches], matches[0][2])
-
-
-def varied_keys(summary: pd.DataFrame, axes: Sequence[Sequence[str]]) -> tuple[pd.DataFrame, list[str]]:
-    """A column for each axis that varies, the longest first, and the summary with any that it lacked."""
-    sizes = {tuple(axis): len(summary[list(axis)].drop_duplicates()) for axis in axes}
-    varied = sorted((axis for axis in sizes if sizes[axis] > 1), key=lambda axis: -sizes[axis])
-    # Of keys in step, one that differs at every step can stand for all.
-    keys = [
-        next((key for key in axis if summary[key].nunique() == sizes[axis]), ", ".join(axis))
-        for axis in varied
-    ]
-    for key, axis in zip(keys, varied, strict=True):
-        if key not in axis:
-            summary = summary.assign(**{key: summary[list(axis)].astype(str).agg(", ".join, axis="columns")})
-    return summary, keys
 
 
 def sweep_figures(summary: pd.DataFrame, axes: Sequence[Sequence[str]], styles: Styles) -> dict[str, Figure]:
     """For each metric that applies: lines over the longest axis, and a heat map if there are two."""
     summary, keys = varied_keys(summary, axes)
     figures = {}
-    for metric in (name for name in METRIC_LABELS if summary[name].fillna(0).any()):
+    for metric in (name for name in METRIC_LABELS if applies(summary[name])):
         if np.prod([summary[key].nunique() for key in keys[1:]]) <= _MOST_PANELS:
             figures[f"sweep-{metric}"] = sweep_lines(summary, keys[0], metric, keys[1:], styles)
         if len(keys) == 2:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from math import floor, isfinite, log10
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -25,15 +26,26 @@ _LATEX = {
 }
 
 
+def applies(metric: "pd.Series[float]") -> bool:
+    """One that is zero or missing throughout is not worth showing."""
+    return bool(metric.fillna(0).any())
+
+
+def ranked(summary: pd.DataFrame, swept: Sequence[str] = ()) -> pd.DataFrame:
+    """Point by point, with the least cost first."""
+    point = summary.groupby(list(swept), sort=False).ngroup() if swept else 0
+    return summary.loc[summary.assign(point=point).sort_values(["point", "cost"], kind="stable").index]
+
+
 def readable_summary(
     summary: pd.DataFrame, swept: Sequence[str] = (), metrics: Sequence[str] = tuple(METRIC_LABELS)
 ) -> pd.DataFrame:
-    """Means ± intervals as text, without the metrics that are zero or missing throughout."""
+    """Means ± intervals as text, without the metrics that do not apply."""
     columns = _names(summary, swept)
     if summary["runs"].nunique() > 1:
         columns["runs"] = list(map(str, summary["runs"]))
     for name in metrics:
-        if name in _ALWAYS_SHOWN or summary[name].fillna(0).any():
+        if name in _ALWAYS_SHOWN or applies(summary[name]):
             heading, scale = _heading(name)
             columns[heading] = list(
                 map(with_interval, summary[name] * scale, summary[f"{name}_ci95"] * scale)
@@ -88,6 +100,11 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
 def as_csv(table: pd.DataFrame, header: bool = True) -> str:
     texts = {str(name): table[name].map(_as_text) for name in table.select_dtypes(exclude=["number", "bool"])}
     return table.assign(**texts).to_csv(index=False, header=header, lineterminator="\n")
+
+
+def as_records(table: pd.DataFrame) -> list[dict[Any, Any]]:
+    """For JSON, with every digit, which pandas' own writer would round away."""
+    return table.astype(object).where(table.notna(), None).to_dict("records")
 
 
 def to_markdown(table: pd.DataFrame) -> str:

@@ -148,7 +148,7 @@ def _limited(pieces: Iterable[pd.DataFrame], most: int) -> Iterator[pd.DataFrame
 
 
 def _write(pieces: Iterable[pd.DataFrame], form: str, stream: TextIO) -> None:
-    from vecsim_analysis.tables import as_csv
+    from vecsim_analysis.tables import as_csv, as_records
     from vecsim_analysis.text import text_table
 
     if form == "table":
@@ -156,6 +156,4 @@ def _write(pieces: Iterable[pd.DataFrame], form: str, stream: TextIO) -> None:
     elif form == "csv":
         stream.writelines(as_csv(piece, header=not number) for number, piece in enumerate(pieces))
     else:
-        for piece in pieces:  # pandas would round the times
-            rows = piece.astype(object).where(piece.notna(), None).to_dict("records")
-            stream.writelines(json.dumps(row) + "\n" for row in rows)
+        stream.writelines(json.dumps(row) + "\n" for piece in pieces for row in as_records(piece))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 import json
 from collections import Counter
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from rich import box
 from rich.console import Console
@@ -37,11 +37,10 @@ def _console(width: int | None = None) -> Console:
 
 
 def print_summary(results: Results) -> None:
-    from vecsim_analysis.tables import readable_differences, readable_summary
+    from vecsim_analysis.tables import applies, ranked, readable_differences, readable_summary
 
-    summary, swept = results.summary(), results.swept
-    point = summary.groupby(swept, sort=False).ngroup() if swept else 0
-    summary = summary.assign(point=point).sort_values(["point", "cost"], kind="stable")
+    swept = results.swept
+    summary = ranked(results.summary(), swept)
     runs = summary["runs"].max()
     spread = f"{runs} runs, mean ± 95% interval" if runs > 1 else "1 run, so no intervals"
     console = _console(width=1000)  # a number must never be cut short to fit
@@ -49,7 +48,7 @@ def print_summary(results: Results) -> None:
     if not summary["tasks"].any():
         console.print("No task was made after the warm-up. Lengthen the duration.")
     for metrics in _SWEEP_TABLES if swept else _TABLES:
-        if summary[metrics].fillna(0).any(axis=None) or metrics is not _TABLES[-1]:
+        if metrics is not _TABLES[-1] or any(applies(summary[metric]) for metric in metrics):
             _print_table(console, readable_summary(summary, swept, metrics))
     if runs > 1 and len(differences := readable_differences(results.differences(), swept, ["cost"])):
         _print_table(console, differences)
@@ -75,10 +74,9 @@ def _print_table(console: Console, cells: pd.DataFrame) -> None:
 
 
 def print_json(results: Results) -> None:
-    def rows(table: pd.DataFrame) -> Any:
-        return table.astype(object).where(table.notna(), None).to_dict("records")
+    from vecsim_analysis.tables import as_records
 
-    tables = {"summary": rows(results.summary()), "differences": rows(results.differences())}
+    tables = {"summary": as_records(results.summary()), "differences": as_records(results.differences())}
     print(json.dumps({"results": str(results.path), **tables}, indent=2))
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from vecsim_analysis.style import label_log_axis
+from vecsim_analysis.paper import label_log_axis
 
 
 def new_panels(rows: int, columns: int, sharey: bool = False) -> tuple[Figure, Any]:

@@ -14,7 +14,7 @@ from vecsim.reproduction.three_tier import figures as three_tier_figures
 from vecsim.reproduction.three_tier import readings as three_tier
 from vecsim.reproduction.verdicts import claims_tables
 from vecsim.trace.results import Results
-from vecsim_analysis.style import paper_style, save_figure
+from vecsim_analysis.paper import paper_style, save_figure
 from vecsim_analysis.tables import to_markdown, with_interval, write_csv
 
 PREVIEW = "A quick preview, with two runs and short training. Do not cite its numbers or verdicts."

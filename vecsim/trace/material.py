@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from vecsim.errors import InputError
 from vecsim.trace.query import Filter, first_attempts, task_windows
-from vecsim_analysis.figures import logged
+from vecsim_analysis.curves import logged
 from vecsim_analysis.report.material import Episode, Material, Sample
 
 if TYPE_CHECKING:

@@ -16,7 +16,7 @@ def write_report(folder: Folder, baseline: str, figures: bool) -> None:
         write_table(differences, readable_differences(differences, results.swept), drafts / "differences")
     folder.publish(drafts)
     if figures:
-        from vecsim_analysis.style import save_figure
+        from vecsim_analysis.paper import save_figure
 
         (drafts / "figures").mkdir()
         for name, figure in results.figures().items():

@@ -15,7 +15,7 @@ _SCHEMA = pa.schema({"point": pa.int64(), "street": pa.int64(), "x_m": pa.float6
 
 def road_table(networks: Iterable["Roads | None"] = ()) -> Any:
     """From each point's network. One that is the same as at the point before is not repeated."""
-    tables, before = [_SCHEMA.empty_table()], None
+    tables, before = [pa.Table.from_batches([], _SCHEMA)], None  # empty_table() would import pandas
     for point, roads in enumerate(networks):
         if roads is not None and roads is not before:
             shapes = roads.shapes()

@@ -5,6 +5,8 @@ from typing import Any
 
 import pandas as pd
 
+from vecsim_analysis.curves import Curves
+
 
 @dataclass
 class Sample:
@@ -38,7 +40,7 @@ class Material:
     missing: int  # runs that failed or are yet to come
     point: dict[str, Any]  # its entry in the manifest
     over_time: pd.DataFrame
-    log: list[tuple[str, str, Any]]  # as `figures.logged` gives it
+    log: list[Curves]
     log_runs: int
     samples: dict[str, Sample]  # by policy
     run: int  # the one that the episodes are of

@@ -13,7 +13,7 @@ from vecsim_analysis.report.material import Material
 from vecsim_analysis.report.replay import replay_data
 from vecsim_analysis.report.sections import comparison, sections
 from vecsim_analysis.style import line_styles
-from vecsim_analysis.tables import is_text, readable_differences, readable_summary
+from vecsim_analysis.tables import is_text, ranked, readable_differences, readable_summary
 
 _MOST_ROWS = 500
 _LONGEST_VALUE = 300
@@ -24,8 +24,6 @@ _SCRIPTS = ["charts.js", "episode.js", "map.js", "timeline.js", "player.js"]
 def render(material: Material) -> str:
     manifest, summary, swept = material.manifest, material.summary, material.swept
     styles = line_styles({each["name"]: each["oracle"] for each in manifest["policies"]})
-    point = summary.groupby(swept, sort=False).ngroup() if swept else 0
-    ranked = summary.assign(point=point).sort_values(["point", "cost"], kind="stable")
     has_tasks = material.summary_at_point["tasks"].any()
     environment = Environment(
         loader=PackageLoader(__package__, "assets"),
@@ -39,7 +37,7 @@ def render(material: Material) -> str:
         material=material,
         runs=summary["runs"].max(),
         point=point_label(material.point["labels"]),
-        summary=readable_summary(ranked.head(_MOST_ROWS), swept, _METRICS),
+        summary=readable_summary(ranked(summary, swept).head(_MOST_ROWS), swept, _METRICS),
         differences=readable_differences(material.differences, swept, ["cost"]).head(_MOST_ROWS),
         is_text=is_text,
         comparison=comparison(material, styles) if has_tasks else [],

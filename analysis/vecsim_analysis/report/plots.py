@@ -7,22 +7,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from matplotlib.colors import to_hex
 
-from vecsim_analysis.statistics import mean_and_interval
-from vecsim_analysis.style import Styles
+from vecsim_analysis.curves import Curves, over_the_runs
+from vecsim_analysis.style import BLUE, BROWN, GREEN, GREY, ORANGE, PURPLE, RED, SKY, Styles
 
 Trace = dict[str, Any]
 
 _SYMBOLS = {"o": "circle", "s": "square", "^": "triangle-up", "D": "diamond", "v": "triangle-down"}
 _SYMBOLS |= {"P": "cross", "X": "x", "<": "triangle-left", ">": "triangle-right"}
-_PALETTE = ["#0173b2", "#de8f05", "#029e73", "#cc78bc", "#56b4e9", "#d55e00", "#ca9161", "#949494"]
+_PALETTE = BLUE, ORANGE, GREEN, PURPLE, SKY, RED, BROWN, GREY
+_BAND = {"mode": "none", "fill": "toself", "opacity": 0.13, "showlegend": False, "hoverinfo": "skip"}
 STAGE_COLOURS = {
-    "uplink": "#56b4e9",
-    "backhaul": "#cc78bc",
-    "wait": "#de8f05",
-    "compute": "#029e73",
-    "downlink": "#0173b2",
+    "uplink": SKY,
+    "backhaul": PURPLE,
+    "wait": ORANGE,
+    "compute": GREEN,
+    "downlink": BLUE,
     "wasted": "#c1272d",
 }
 
@@ -63,7 +63,7 @@ def line(style: Mapping[str, Any], x: list[Any], y: Iterable[float], **more: Any
         "y": numbers(y),
         "mode": "lines+markers",
         "line": {
-            "color": to_hex(style["color"]),
+            "color": style["color"],
             "width": 2,
             "dash": "dash" if style["linestyle"] == "--" else "solid",
         },
@@ -77,29 +77,22 @@ def error_bars(half_widths: Iterable[float]) -> dict[str, Any]:
     return {"array": known, "visible": any(known), "thickness": 1, "width": 3}
 
 
-def curves(title: str, values: "pd.Series[float]", styles: Styles, x: str, y: str, **y_axis: Any) -> Chart:
-    """A line and a 95% band for each policy, from values indexed by policy, run and x."""
-    means, intervals = mean_and_interval(values.groupby(level=[0, 2]))
+def banded_lines(curves: Curves, styles: Styles, **y_axis: Any) -> Chart:
+    """A line and a 95% band for each policy."""
+    means, intervals = over_the_runs(curves.values)
     bands, lines = [], []
     for policy in (each for each in styles if each in means.index):
-        mean, half = means[policy], intervals[policy].fillna(0)
-        places = numbers(mean.index)
-        lines.append(line(styles[policy], places, mean))
-        bands.append(
-            line(styles[policy], places + places[::-1], [*(mean + half), *(mean - half)[::-1]])
-            | {
-                "mode": "none",
-                "fill": "toself",
-                "fillcolor": to_hex(styles[policy]["color"]),
-                "opacity": 0.13,
-            }
-            | {"showlegend": False, "hoverinfo": "skip"}
-        )
+        style, mean, half = styles[policy], means[policy], intervals[policy].fillna(0)
+        x = numbers(mean.index)
+        lines.append(line(style, x, mean))
+        outline = [*(mean + half), *(mean - half)[::-1]]
+        bands.append(line(style, x + x[::-1], outline, fillcolor=style["color"], **_BAND))
     # A band from two or three runs can be so wide that it would flatten every curve.
     low, high = means.min(), means.max()
     room = (high - low) / 4 or abs(high) / 4 or 1
     limits = numbers([low - room if low < 0 else max(-room / 8, low - room), high + room])
-    return Chart(title, bands + lines, {"xaxis": axis(x), "yaxis": axis(y, **{"range": limits, **y_axis})})
+    layout = {"xaxis": axis(curves.x_label), "yaxis": axis("", range=limits) | y_axis}
+    return Chart(curves.y_label, bands + lines, layout)
 
 
 def bars(title: str, summary: pd.DataFrame, metric: str, styles: Styles) -> Chart:
@@ -110,7 +103,7 @@ def bars(title: str, summary: pd.DataFrame, metric: str, styles: Styles) -> Char
         "x": numbers(summary[metric]),
         "y": [text(styles[policy]["label"]) for policy in summary["policy"]],
         "error_x": error_bars(summary[f"{metric}_ci95"]) | {"color": "#6b7480"},
-        "marker": {"color": [to_hex(styles[policy]["color"]) for policy in summary["policy"]]},
+        "marker": {"color": [styles[policy]["color"] for policy in summary["policy"]]},
         "name": "",
     }
     return Chart(title, [trace], _rows_layout(len(summary), {}) | {"showlegend": False})

@@ -5,15 +5,15 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from vecsim_analysis.figures import LOG_AXES
+from vecsim_analysis.curves import time_curves
 from vecsim_analysis.labels import METRIC_LABELS, point_label
-from vecsim_analysis.metrics import LATENCY_PARTS, RUN
+from vecsim_analysis.metrics import LATENCY_PARTS
 from vecsim_analysis.report.material import Material
 from vecsim_analysis.report.plots import (
     Chart,
     axis,
+    banded_lines,
     bars,
-    curves,
     error_bars,
     line,
     log_scale,
@@ -21,8 +21,9 @@ from vecsim_analysis.report.plots import (
     stacks,
     text,
 )
+from vecsim_analysis.scales import quantities, varied_keys
 from vecsim_analysis.style import Styles
-from vecsim_analysis.sweeps import quantities, varied_keys
+from vecsim_analysis.tables import applies, ranked
 
 _MOST_PLACES = 8
 _MOST_SERVERS = 20
@@ -40,9 +41,9 @@ class Section(NamedTuple):
 
 
 def comparison(material: Material, styles: Styles) -> list[Chart]:
-    ranked = _ranked(material)
-    latency = "system_latency_s" if ranked["system_latency_s"].notna().all() else "latency_s"
-    return [bars(METRIC_LABELS[metric], ranked, metric, styles) for metric in ("cost", latency)]
+    rows = _ranked(material)
+    latency = "system_latency_s" if rows["system_latency_s"].notna().all() else "latency_s"
+    return [bars(METRIC_LABELS[metric], rows, metric, styles) for metric in ("cost", latency)]
 
 
 def sections(material: Material, styles: Styles) -> list[Section]:
@@ -51,7 +52,7 @@ def sections(material: Material, styles: Styles) -> list[Section]:
 
 
 def _ranked(material: Material) -> pd.DataFrame:
-    return material.summary_at_point.sort_values("cost", kind="stable")
+    return ranked(material.summary_at_point)
 
 
 def _spread(material: Material, marks: str) -> str:
@@ -80,9 +81,7 @@ def _sweep(material: Material, styles: Styles) -> Section:
         spacing = log_scale(min(scale.numbers), max(scale.numbers))
     x_axis = axis(f"{x} ({scale.unit})" if scale and scale.unit else x, **spacing)
     panels = list(summary.groupby(others, sort=False)) if others else [((), summary)]
-    wanted = [
-        (metric, *panel) for metric in METRIC_LABELS if summary[metric].fillna(0).any() for panel in panels
-    ]
+    wanted = [(metric, *panel) for metric in METRIC_LABELS if applies(summary[metric]) for panel in panels]
     charts = []
     for metric, setting, rows in wanted[:_MOST_CHARTS]:
         rows = rows.assign(place=rows[x].map(places))
@@ -128,19 +127,10 @@ def _latency(material: Material, styles: Styles) -> Section:
 
 
 def _over_time(material: Material, styles: Styles) -> Section:
-    bins = material.over_time
-    middles = (bins["start_s"] + bins["end_s"]) / 2
-    wanted = [
-        ("cost", middles, METRIC_LABELS["cost"], {}),
-        ("regret", bins["end_s"], "Cumulative regret", {}),
-        ("optimal_share", middles, "Optimal choices", {**_PERCENT, "range": [0, 1.03]}),
-    ]
+    y_axes = {"optimal_share": {**_PERCENT, "range": [0, 1.03]}}
     charts = [
-        curves(
-            title, bins.assign(x=x).set_index([*RUN, "x"])[name].dropna(), styles, "Time (s)", "", **y_axis
-        )
-        for name, x, title, y_axis in wanted
-        if bins.loc[bins["tasks"] > 0, "start_s"].nunique() > 1 and bins[name].notna().any()
+        banded_lines(curves, styles, **y_axes.get(metric, {}))
+        for metric, curves in time_curves(material.over_time).items()
     ]
     return Section("Over time", charts, f"By when tasks were made. {_spread(material, 'bands')}")
 
@@ -209,9 +199,7 @@ def _queues(material: Material, styles: Styles) -> Section:
 
 def _learning(material: Material, styles: Styles) -> Section:
     shown = material.log[:_MOST_CHARTS]
-    charts = [
-        curves(name, values, styles, LOG_AXES[x], "") for name, x, values in shown if values.notna().any()
-    ]
+    charts = [banded_lines(curves, styles) for curves in shown if curves.values.notna().any()]
     notes = [
         "What the policies logged. A long series is averaged in bins.",
         _first_runs(material, material.log_runs),

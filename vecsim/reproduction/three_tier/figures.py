@@ -11,6 +11,7 @@ from vecsim.reproduction.experiments import INPUT, LEARNERS, ORACLE, PRESSURE, Q
 from vecsim.reproduction.panels import log_scale, new_panels, share_legend
 from vecsim.reproduction.three_tier.readings import PERIOD_S, PERIODS, ThreeTier
 from vecsim.reproduction.verdicts import Readings
+from vecsim_analysis.curves import over_the_runs
 from vecsim_analysis.figures import draw_curves, fit_to_means, mark_periods
 from vecsim_analysis.labels import METRIC_LABELS
 from vecsim_analysis.metrics import RUN
@@ -84,7 +85,7 @@ def _pressure(readings: Readings[ThreeTier]) -> Figure:
 def _draw(axes: Axes, values: "pd.Series[float]", label: str) -> None:
     draw_curves(axes, values, _STYLES)
     axes.set_ylabel(label)
-    means = values.groupby(level=[0, 2]).mean()
+    means = over_the_runs(values)[0]
     if means.max() > _WIDE * means.min() > 0:
         log_scale(axes, means)
     else:
