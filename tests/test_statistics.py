@@ -56,7 +56,7 @@ def test_metrics_do_not_depend_on_the_chunks():
     crowd |= {"nodes.car.present": [["0 s", "49.5 s"]], "tasks.job.cycles": {"uniform": [1e8, 1e9]}}
     results = run("random", crowd)
     tasks = results.tasks
-    chunks = [tasks[start : start + 7] for start in range(0, len(tasks), 7)]
+    chunks = results.arrow("tasks").to_batches(7)
     metrics = digest(chunks, len(tasks), Span(5, 60, 250))["metrics"]
     counted = tasks[~tasks["warmup"]]
     latency = counted.loc[counted["status"] != "failed", "latency_s"]

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 RUN = ["policy", "run"]
@@ -31,24 +33,27 @@ class Span(NamedTuple):
     tasks: float  # about how many a run makes
 
 
-def digest(chunks: Iterable[pd.DataFrame], rows: int, span: Span) -> dict[str, Any]:
+def digest(chunks: Iterable[pa.RecordBatch], rows: int, span: Span) -> dict[str, Any]:
     """The `metrics` of a run, and its sums in `bins` of time. Its `rows` tasks come in the order made."""
     edges = round_edges(span.start_s, span.end_s, int(min(_MOST_BINS, max(4, span.tasks // 5))))
     sums, backlog = _Sums(edges), _Backlog(span.end_s)
     tail, system = _Tail(rows), _SystemLatency()
-    for chunk in chunks:
-        tasks = {name: chunk[name].to_numpy() for name in _NUMBERS}
+    for tasks in map(_arrays, chunks):
         backlog.add(tasks["created_s"], tasks["created_s"] + tasks["latency_s"])
-        for name, column in {"failed": "status", "late": "status", "declined": "reason"}.items():
-            tasks[name] = (chunk[column] == name).to_numpy()
-        counted = ~chunk["warmup"].to_numpy()
-        if counted.any():
+        if (counted := ~tasks["warmup"]).any():
             tasks = {name: values[counted] for name, values in tasks.items()}
             sums.add(tasks)
             tail.add(tasks["latency_s"][~tasks["failed"]])
             latency_s = np.where(tasks["failed"], nan, tasks["latency_s"])
             system.add(tasks["round_s"], latency_s, bool(np.isfinite(tasks["budget"]).any()))
     return {"metrics": _metrics(sums, tail, system) | {"overloaded": backlog.grows()}, "bins": sums.bins()}
+
+
+def _arrays(tasks: pa.RecordBatch) -> dict[str, NDArray[Any]]:
+    columns = {name: tasks[name] for name in [*_NUMBERS, "warmup"]}
+    for value, column in {"failed": "status", "late": "status", "declined": "reason"}.items():
+        columns[value] = pc.equal(tasks[column], value).fill_null(False)
+    return {name: np.asarray(column) for name, column in columns.items()}
 
 
 def round_edges(first: float, last: float, most: int) -> Floats:
@@ -65,9 +70,9 @@ def bin_of(values: Any, edges: Floats) -> Any:
     return np.searchsorted(edges[1:-1], values, side="right")
 
 
-def changes(presence: Iterable[pd.DataFrame], span: Span) -> list[float]:
+def changes(presence: Iterable[pa.RecordBatch], span: Span) -> list[float]:
     """The first few times at which a node enters or leaves."""
-    times = {time for chunk in presence for time in chunk["time_s"].unique().tolist()}
+    times = {time for chunk in presence for time in chunk["time_s"].unique().to_pylist()}
     return sorted(time for time in times if span.start_s < time < span.end_s)[:MOST_CHANGES]
 
 

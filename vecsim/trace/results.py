@@ -230,7 +230,7 @@ class Results:
     def log_chunks(self) -> Iterator[pd.DataFrame]:
         for trace in self._traces.values():
             if trace.digest["rows"]["log"]:
-                yield from trace.chunks("log")
+                yield from (chunk.to_pandas(use_threads=False) for chunk in trace.chunks("log"))
 
     def _labels(self, key: RunKey) -> dict[str, Any]:
         return dict(self.manifest["points"][key.point]["labels"])

@@ -8,16 +8,13 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from vecsim.errors import InputError
 from vecsim.trace.recorder import Tables
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 TABLES = ("tasks", "parts", "nodes", "node_state", "presence", "log")
 ROW_GROUP = 65_536
@@ -35,10 +32,10 @@ class InMemory:
         table = self.tables[name] if where is None else self.tables[name].filter(where)
         return table if columns is None else table.select(columns)
 
-    def chunks(self, name: str, columns: list[str] | None = None) -> Iterator[pd.DataFrame]:
+    def chunks(self, name: str, columns: list[str] | None = None) -> Iterator[pa.RecordBatch]:
         table = self.read(name, columns)
         for start in range(0, len(table), ROW_GROUP):
-            yield table.slice(start, ROW_GROUP).to_pandas(use_threads=False)
+            yield from table.slice(start, ROW_GROUP).combine_chunks().to_batches()
 
     @cached_property
     def digest(self) -> Digest:
@@ -65,7 +62,7 @@ class OnDisk:
                 return file.read(columns)
         return pq.read_table(self.file(name), columns=columns, filters=where, partitioning=None)
 
-    def chunks(self, name: str, columns: list[str] | None = None) -> Iterator[pd.DataFrame]:
+    def chunks(self, name: str, columns: list[str] | None = None) -> Iterator[pa.RecordBatch]:
         return _chunks(self.file(name), columns)
 
     @property
@@ -130,7 +127,7 @@ def labelled(tables: Tables, labels: Mapping[str, Any]) -> Tables:
 
 
 def _digest(
-    chunks: Callable[[str, list[str]], Iterator[pd.DataFrame]], rows: dict[str, int], span: dict[str, Any]
+    chunks: Callable[[str, list[str]], Iterator[pa.RecordBatch]], rows: dict[str, int], span: dict[str, Any]
 ) -> Digest:
     from vecsim_analysis.metrics import COLUMNS, Span, changes, digest
 
@@ -138,10 +135,9 @@ def _digest(
     return {**figures, "changes_s": changes(chunks("presence", ["time_s"]), Span(**span)), "rows": rows}
 
 
-def _chunks(path: Path, columns: list[str] | None) -> Iterator[pd.DataFrame]:
+def _chunks(path: Path, columns: list[str] | None) -> Iterator[pa.RecordBatch]:
     with _opening(path) as file:
-        for batch in file.iter_batches(ROW_GROUP, columns=columns, use_threads=False):
-            yield batch.to_pandas(use_threads=False)
+        yield from file.iter_batches(ROW_GROUP, columns=columns, use_threads=False)
 
 
 @contextmanager
