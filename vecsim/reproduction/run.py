@@ -3,13 +3,13 @@
 import json
 import sys
 from hashlib import sha256
-from itertools import count
 from pathlib import Path
 
 from vecsim.errors import InputError
 from vecsim.reproduction.experiments import experiments
 from vecsim.study.api import execute
 from vecsim.study.describe import describe
+from vecsim.trace.folder import numbered_paths
 from vecsim.trace.results import Results
 
 _STAMP = ".vecsim-reproduction"
@@ -19,7 +19,8 @@ def run_studies(out: Path | None, jobs: int | None, quick: bool) -> tuple[Path, 
     """The folder, and the results of each study. All are checked before the first starts."""
     plans = {name: experiment.plan() for name, experiment in experiments(quick).items()}
     stamp = sha256(json.dumps([describe(study) for study in plans.values()]).encode()).hexdigest()
-    folder = out or _free_folder(f"results/reproduction{'-quick' if quick else ''}", stamp)
+    default = Path("results", "reproduction-quick" if quick else "reproduction")
+    folder = out or next(each for each in numbered_paths(default) if _is_free(each, stamp))
     if not _is_free(folder, stamp):
         held = (
             "a reproduction with another --quick or version" if (folder / _STAMP).exists() else "other files"
@@ -31,11 +32,6 @@ def run_studies(out: Path | None, jobs: int | None, quick: bool) -> tuple[Path, 
         print(f"Study {number} of {len(plans)}: {name}", file=sys.stderr)
         studies[name] = execute(study, jobs, folder / "studies" / name, report=False)
     return folder, studies
-
-
-def _free_folder(name: str, stamp: str) -> Path:
-    folders = (Path(f"{name}-{number}" if number > 1 else name) for number in count(1))
-    return next(folder for folder in folders if _is_free(folder, stamp))
 
 
 def _is_free(folder: Path, stamp: str) -> bool:

@@ -48,15 +48,15 @@ def note_derived(file: Path) -> None:
 class Folder:
     """One that this process has claimed."""
 
-    def __init__(self, path: Path, manifest: Manifest, traces: dict[RunKey, OnDisk]) -> None:
-        self.path, self.manifest, self.traces = path, manifest, traces
+    def __init__(self, path: Path, manifest: Manifest, stored: dict[RunKey, OnDisk]) -> None:
+        self.path, self.manifest = path, manifest
+        self.traces = {key: trace for key, trace in stored.items() if trace.is_whole()}
         self._root = path.absolute()
         self._places = _places(self._root, manifest)
         shutil.rmtree(self._root / _WORK, ignore_errors=True)
         (self._root / _WORK).mkdir(exist_ok=True)
-        self.work = Path(
-            mkdtemp(dir=self._root / _WORK)
-        )  # a new name, in case a killed study's workers linger
+        # A new name, in case a killed study's workers linger.
+        self.work = Path(mkdtemp(dir=self._root / _WORK))
         self._drop_unfinished()
         self._replace(MANIFEST, json.dumps(manifest, indent=2) + "\n")
 
@@ -112,15 +112,18 @@ class Folder:
         (self.work / name).replace(self._root / name)
 
 
+def numbered_paths(path: Path) -> Iterator[Path]:
+    yield path
+    yield from (Path(f"{path}-{number}") for number in count(2))
+
+
 @contextmanager
 def claim(path: Path, manifest: Manifest, numbered: bool) -> Iterator[Folder]:
     """`path` if it is free or holds this study. Else an error, or with `numbered` `path-2` and so on."""
     with ExitStack() as stack:
-        for number in count(1):
+        for candidate in numbered_paths(path):
             try:
-                folder = stack.enter_context(
-                    _locked(Path(f"{path}-{number}") if number > 1 else path, manifest)
-                )
+                folder = stack.enter_context(_locked(candidate, manifest))
                 break
             except _Taken:
                 if not numbered:
@@ -134,21 +137,20 @@ def _locked(path: Path, manifest: Manifest) -> Iterator[Folder]:
 
     _join(path, manifest)  # so that no lock is left among other people's files
     _check_writable(path)
-    path.mkdir(parents=True, exist_ok=True)
+    (root := path.absolute()).mkdir(parents=True, exist_ok=True)
     try:
-        held = FileLock(path.absolute() / _LOCK).acquire(blocking=False)
+        held = FileLock(root / _LOCK).acquire(blocking=False)
     except Timeout:
         raise _Taken(f"{path}: another study is writing to it. Wait, or choose another folder.") from None
     with held:
-        work = path.absolute() / _WORK
         try:
             yield Folder(path, *_join(path, manifest))
         finally:
-            shutil.rmtree(work, ignore_errors=True)
+            shutil.rmtree(root / _WORK, ignore_errors=True)
 
 
 def _join(path: Path, manifest: Manifest) -> tuple[Manifest, dict[RunKey, OnDisk]]:
-    """The manifest that the folder will have, and the runs that it has already."""
+    """The manifest that the folder will have, and the runs that it may hold already."""
     if not path.exists() or (path.is_dir() and all(each.name in (_LOCK, _WORK) for each in path.iterdir())):
         return manifest, {}
     try:
@@ -157,14 +159,16 @@ def _join(path: Path, manifest: Manifest) -> tuple[Manifest, dict[RunKey, OnDisk
         raise _Taken(str(error)) from None
     if old is None:
         raise _Taken(f"{path}: already holds other files. Choose a new or empty folder.")
-    places = _places(path.absolute(), old)
-    # A run's tables count even without their digest, so that no other study can replace them.
-    started = {key.policy for key, trace in places.items() if trace.file(TABLES[0]).exists()}
+    places, started = _places(path.absolute(), old), set()
+    for key, trace in places.items():
+        # A run's tables count even without their digest, so that no other study can replace them.
+        if key.policy not in started and trace.file(TABLES[0]).exists():
+            started.add(key.policy)
     if not started:
         return manifest, {}
     if reason := conflict(old, manifest, started):
         raise _Taken(f"{path}: holds results made with {reason}. Choose a new or empty folder.")
-    return joined(old, manifest, started), {key: trace for key, trace in places.items() if trace.is_whole()}
+    return joined(old, manifest, started), places
 
 
 def _places(folder: Path, manifest: Manifest) -> dict[RunKey, OnDisk]:
