@@ -162,10 +162,20 @@ def test_a_saved_network_gives_the_same_decisions_without_training(tmp_path):
     assert trained.tasks["payment"].sum() > 0
     pd.testing.assert_frame_equal(again.log, trained.log)
     pd.testing.assert_frame_equal(loaded.parts, trained.parts)
-    with pytest.raises(vecsim.InputError, match="would be overwritten"):
+    with pytest.raises(vecsim.PolicyError, match="would be overwritten"):
         study(["dqn-lagrange"], {"policy.dqn-lagrange.save": tmp_path})
     with pytest.raises(vecsim.PolicyError, match="has no network with 4 inputs"):
         study(["dqn-lagrange"], {"policy.dqn-lagrange.load": tmp_path, "nodes.user.count": 4})
+
+
+def test_a_study_that_saves_can_be_resumed_and_its_points_cannot_share_a_folder(tmp_path):
+    brief = {"policy.dqn-lagrange": {"episodes": 0, "save": tmp_path / "networks"}}
+    options = {"policies": ["dqn-lagrange"], "overrides": brief, "jobs": 1, "report": False}
+    for runs in (1, 2):
+        vecsim.run("priced-split", runs=runs, out=tmp_path / "results", **options)
+    assert sorted(file.name for file in (tmp_path / "networks").iterdir()) == ["run-0.pt", "run-1.pt"]
+    with pytest.raises(vecsim.InputError, match=r"dqn-lagrange\.save: .* two points of the sweep"):
+        vecsim.run("priced-split", sweep={"nodes.user.count": [2, 3]}, **options)
 
 
 def test_without_torch_only_the_learner_is_refused(monkeypatch):

@@ -55,6 +55,12 @@ def read_parameters(spec: PolicySpec) -> dict[str, Any]:
     return {name: value for name, value in named.items() if name not in spec.load().writes}
 
 
+def written_paths(spec: PolicySpec) -> list[tuple[str, Path]]:
+    """Each with its parameter."""
+    named = ((name, path) for name, value in spec.parameters.items() for path in _paths(value))
+    return [(name, path) for name, path in named if name in spec.load().writes]
+
+
 def installed_hashes(spec: PolicySpec) -> dict[str, str]:
     """Of a policy from someone else's module, which Python imports only once."""
     if not isinstance(spec.source, str) or split_file(spec.source):

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from vecsim.scenario.inputs import Inputs, load_inputs
 from vecsim.scenario.overrides import Document
 from vecsim.scenario.settings import Scenario
 from vecsim.scenario.sweep import Labels, choose_sweep
-from vecsim.study.fingerprints import check_unchanged
+from vecsim.study.fingerprints import check_unchanged, written_paths
 from vecsim.trace.manifest import MAX_RUNS, read_manifest
 from vecsim_analysis.labels import point_label
 
@@ -44,7 +44,7 @@ class Study:
     source: Path
     axes: list[list[str]]  # the swept columns; those of one axis move in step
     points: list[Point]
-    notes: list[str] = field(default_factory=list)
+    notes: list[str]
 
     @property
     def scenario(self) -> Scenario:
@@ -88,18 +88,15 @@ def plan(
             chosen = choose_sweep(document, changes, sweep)
             axes, drafts = chosen.columns, [(document, changes | own, at) for own, at in chosen.points()]
     points = [_point(path, draft, policies) for draft in drafts]
-    notes = list(dict.fromkeys(note for point in points for note in point.inputs.notes))
+    notes = [note for point in points for note in point.inputs.notes]
     with files.naming(path):
+        _check_size(points)
         _check_swept_policies(points[0])
-        if (total := len(points) * len(points[0].policies) * points[0].scenario.runs) > MAX_RUNS:
-            raise SettingError("runs", f"{total:,} in all are over the limit of {MAX_RUNS:,}. Use fewer.")
+        _check_written_paths(points)
         for point in points if earlier else ():
-            notes += [
-                note for note in check_unchanged(earlier, point.inputs, point.policies) if note not in notes
-            ]
-    return Study(
-        path.resolve().parent.name if path.suffix == ".json" else path.stem, path, axes, points, notes
-    )
+            notes += check_unchanged(earlier, point.inputs, point.policies)
+    name = path.resolve().parent.name if path.suffix == ".json" else path.stem
+    return Study(name, path, axes, points, list(dict.fromkeys(notes)))
 
 
 def _point(path: Path, draft: _Draft, policies: Sequence[PolicyChoice] | None) -> Point:
@@ -119,9 +116,26 @@ def _repeated(manifest: dict[str, Any], changes: dict[str, Any], sweep: object) 
     return [(point["scenario"], changes, point["labels"]) for point in manifest["points"]]
 
 
+def _check_size(points: list[Point]) -> None:
+    if (total := len(points) * len(points[0].policies) * points[0].scenario.runs) > MAX_RUNS:
+        raise SettingError("runs", f"{total:,} in all are over the limit of {MAX_RUNS:,}. Use fewer.")
+
+
 def _check_swept_policies(point: Point) -> None:
     prefixes = tuple(f"policy.{spec.name}." for spec in point.policies)
     for key in point.labels:
         if key.startswith("policy.") and not f"{key}.".replace('"', "").startswith(prefixes):
             problem = "has no effect, as that policy is not run. Add it, or use --no-sweep."
             raise SettingError(f"sweep.{key}", problem)
+
+
+def _check_written_paths(points: list[Point]) -> None:
+    """A policy knows the number of its run but not its point, so it could not keep their files apart."""
+    written: set[Path] = set()
+    for spec in (spec for point in points for spec in point.policies):
+        for parameter, path in written_paths(spec):
+            if path in written:
+                problem = f"two policies, or two points of the sweep, would write to {path}."
+                fix = "Give each its own, as by sweeping this key in step, or use --no-sweep."
+                raise SettingError(f"policy.{spec.name}.{parameter}", f"{problem} {fix}")
+            written.add(path)

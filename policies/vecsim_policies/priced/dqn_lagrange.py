@@ -108,8 +108,6 @@ class DqnLagrange(RoundPolicy):
         file = f"run-{self.run}.pt"
         self._save = save and save / file
         self._load = load / file if load and load.is_dir() else load
-        if self._save and self._save.exists():
-            raise InputError(f"{self._save} exists, and would be overwritten. Save to another folder.")
         if save and any(each.is_file() for each in (save, *save.parents)):
             raise InputError(f"{save} cannot be made a folder, as a file is in the way.")
         if self._load and not self._load.is_file():
@@ -118,6 +116,9 @@ class DqnLagrange(RoundPolicy):
     def allocate(self, users: list[User], latency_weight: float) -> Allocation:
         from vecsim_policies.q_learner import one_thread
 
+        # Not in __init__, which also checks a study that is resumed, and has saved its finished runs.
+        if self._save and self._save.exists():
+            raise InputError(f"{self._save} exists, and would be overwritten. Move it, or save elsewhere.")
         walk = Walk(users, latency_weight, self._step)
         if not any(user.offers for user in users):
             return walk.allocation(walk.start)
