@@ -1,6 +1,8 @@
 """The learning environments are the same world that a study runs."""
 
+import copy
 import json
+import pickle
 import runpy
 
 import gymnasium
@@ -53,6 +55,50 @@ def test_gymnasium_accepts_it():
 def test_pettingzoo_accepts_it():
     api_test(FleetEnv(WORLD, CHURN), num_cycles=200)
     seed_test(lambda: FleetEnv(WORLD, CHURN), num_cycles=200)
+
+
+def test_a_vector_environment_has_different_worlds_and_a_mask_at_every_step():
+    envs = gymnasium.make_vec("vecsim/Offload-v0", 2, scenario=WORLD, overrides={"tasks.job.every": "5 s"})
+    envs.reset()
+    assert len({task.cycles for task in envs.call("task")}) == 2
+    ends = [envs.step([mask.argmax() for mask in envs.call("action_masks")])[2].all() for _ in range(13)]
+    assert np.flatnonzero(ends).tolist() == [5, 12]  # two cars with three tasks each, and a step to reset
+
+
+@pytest.mark.filterwarnings("ignore:.*render_mode")
+def test_stable_baselines_can_make_it_by_name():
+    from stable_baselines3.common.env_util import make_vec_env
+
+    assert make_vec_env("vecsim/Offload-v0", 2, env_kwargs={"overrides": SHORT}).reset().shape == (2, 88)
+
+
+@pytest.mark.parametrize("kind", [OffloadEnv, FleetEnv])
+def test_a_copy_goes_on_as_the_original_does(kind):
+    def play(env, steps):
+        seen = []
+        for _ in range(steps):
+            result = env.step(1) or env.last()
+            seen.append((env.task, result[1:]))
+        return seen
+
+    env = kind(WORLD, CHURN)
+    env.reset(seed=1)
+    play(env, 20)
+    pickled, copied = pickle.loads(pickle.dumps(env)), copy.deepcopy(env)
+    assert play(pickled, 20) == play(copied, 20) == play(env, 20)
+
+
+def test_possible_agents_hold_for_every_run_or_are_left_out(tmp_path):
+    rows = "".join(f"{name},{time},500,0\n" for name in "abcdef" for time in (0, 20))
+    (tmp_path / "cars.csv").write_text(f"vehicle,time,x,y\n{rows}")
+    half = {"model": "trace", "file": tmp_path / "cars.csv", "share": 0.5}
+    env, fleets = FleetEnv(WORLD, {"nodes.car.count": None, "nodes.car.mobility": half}), set()
+    for seed in range(3):
+        env.reset(seed)
+        fleets.add(tuple(env.agents))
+        assert sorted(env.possible_agents) == list("abcdef")
+    assert len(fleets) > 1
+    assert not hasattr(FleetEnv("highway", {"duration": "5 s", "warmup": "0 s"}), "possible_agents")
 
 
 @pytest.mark.parametrize("world", WORLDS)
@@ -117,7 +163,7 @@ def test_a_retried_task_names_both_decisions_and_a_masked_action_runs_locally(si
 
 def test_servers_keep_their_slots_in_a_small_scenario():
     env = OffloadEnv("volatility", {"duration": "501 s"})
-    env.reset()
+    env.reset(seed=1)
     assert names(env) == ["vu", "cdv1", None, None, "pcrsu1", None, "bs"]
     for _ in range(500):
         env.step(0)
@@ -155,7 +201,7 @@ def test_a_slot_policy_sees_what_the_environment_showed(slots):
             return act(observation, mask)
 
     env, done = OffloadEnv(WORLD, CHURN, slots), False
-    observation, _ = env.reset()
+    observation, _ = env.reset(seed=1)
     while not done:
         observation, _, done, _, _ = env.step(act(observation, env.action_masks()))
     same_tasks(env.table(), vecsim.run(WORLD, policies=[Trained], overrides=CHURN).tasks)
@@ -174,6 +220,9 @@ def test_misuse_is_explained_and_harmless(simple):
     assert env.step(np.array(1))[1] == exactly(-2.5)
     with pytest.raises(ResetNeeded):
         env.step(0)
+    for run in (-1, 0.5):
+        with pytest.raises(vecsim.InputError, match="'run' must be a whole number"):
+            env.reset(options={"run": run})
     with pytest.raises(vecsim.InputError, match="slots must be"):
         simple(slots=1)
     with pytest.raises(vecsim.InputError, match="no decision to make"):

@@ -1,6 +1,5 @@
 """A changing list of candidates as a fixed number of actions."""
 
-from collections import Counter
 from collections.abc import Sequence
 from math import inf
 from operator import attrgetter, index
@@ -48,11 +47,11 @@ class Slots:
 
 def _nearest_of_each_kind(servers: Sequence[Candidate]) -> list[Candidate]:
     """The kinds take turns, so that a crowd of near helpers does not hide a distant base station."""
-    seen: Counter[str] = Counter()
+    seen: dict[str, int] = {}
 
     def turn(server: Candidate) -> int:
-        seen[server.kind] += 1
-        return seen[server.kind]
+        seen[server.kind] = number = seen.get(server.kind, 0) + 1
+        return number
 
     return sorted(sorted(servers, key=attrgetter("distance_m")), key=turn)
 

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from gymnasium.error import ResetNeeded
-from gymnasium.spaces import Box, Space
+from gymnasium.spaces import Box
+from gymnasium.utils import seeding
 
 from vecsim.errors import InputError, suggest
 from vecsim.policy.observer import Observer
@@ -32,7 +34,7 @@ def negative_cost(ended: Ended) -> float:
     return -ended.cost
 
 
-class BaseEnv:
+class BaseEnv(ABC):
     def __init__(
         self,
         scenario: str | PathLike[str] = "volatility",
@@ -43,19 +45,22 @@ class BaseEnv:
         render_mode: None = None,
     ) -> None:
         if render_mode is not None:
-            raise InputError("the environment does not render. Leave render_mode out.")
+            # On a TypeError, Stable-Baselines3's make_vec_env tries again without it.
+            raise TypeError("the environment does not render. Leave render_mode out.")
         self.render_mode: str | None = None
         study = plan(scenario, ["all-local"], overrides, runs=1, sweep={})
         self._scenario, self._inputs, self._reward = study.scenario, study.inputs, reward
         sample = World(self._scenario, self._inputs, study.policies[0], 0, Gauge())
         fitting = min(max(2, 1 + len(sample.candidate_names)), USUAL_SLOTS)
         self.slots = Slots(fitting if slots is None else slots).count
-        self._vehicles = _vehicles(sample)
         self._spec = PolicySpec("agent", SlotPolicy, {"slots": self.slots, "observer": observer}, False)
-        self._observer = observer(sample.cost)
+        self._seed: int | None = None
         self._run = -1
         self._episode: Episode | None = None
         self._tables: Tables = {}
+        seeing = observer(sample.cost)
+        self._observations = Box(seeing.low, seeing.high, (seeing.size(self.slots),), np.float32)
+        self._declare(sample)
 
     @property
     def task(self) -> Task:
@@ -73,44 +78,41 @@ class BaseEnv:
             raise InputError("the tables are ready when the episode has ended, until the next reset().")
         if not self._tables:
             # Regret would slow every step of training, so only this replay works it out.
-            replay = self._new_episode(self._scenario.regret)
-            for action in self._episode.actions:
-                replay.act(action)
-            self._tables = replay.world.finish()
+            self._tables = self._play(self._scenario.regret, self._episode.actions).world.finish()
         if name not in self._tables:
             raise InputError(f"there is no table '{name}'. {suggest(name, self._tables)}")
         frame: pd.DataFrame = self._tables[name].to_pandas()
         return frame
 
-    def _box(self) -> Space[Any]:
-        observer = self._observer
-        return Box(observer.low, observer.high, (observer.size(self.slots),), np.float32)
+    @abstractmethod
+    def _declare(self, sample: World) -> None:
+        """Sets the spaces, and whatever else must be known before the first reset."""
 
     def _begin(self, seed: int | None, options: Mapping[str, Any] | None) -> Episode:
-        """Starts the first run of a new seed, or the next run of the last."""
-        if seed is not None:
-            self._scenario, self._run = self._scenario.model_copy(update={"seed": int(seed)}), -1
-        self._run = int((options or {}).get("run", self._run + 1))
+        """Starts the first run of a new seed, or the next run of the last. With neither, it draws a seed."""
         self._episode, self._tables = None, {}
-        episode = self._new_episode(regret=False)
+        if seed is not None or self._seed is None:
+            self._seed, self._run = seeding.np_random(seed)[1], -1
+        run = (options or {}).get("run", self._run + 1)
+        if not (isinstance(run, int | np.integer) and run >= 0):
+            raise InputError(f"the option 'run' must be a whole number from 0, not {run!r}.")
+        self._run = int(run)
+        episode = self._play(regret=False)
         if episode.done:
             raise InputError(
                 f"run {self._run} has no decision to make. Lengthen the duration, or put a server in reach."
             )
-        if (shape := np.shape(episode.observation)) != (size := self._observer.size(self.slots),):
+        if (shape := np.shape(episode.observation)) != self._observations.shape:
+            size = self._observations.shape[0]
             raise InputError(f"the observer's size() is {size}, but it observed an array of shape {shape}.")
-        self._episode, self._vehicles = episode, _vehicles(episode.world)
+        self._episode = episode
         return episode
 
-    def _new_episode(self, regret: bool) -> Episode:
-        scenario = self._scenario.model_copy(update={"regret": regret})
-        return Episode(partial(World, scenario, self._inputs, self._spec, self._run, Gauge()))
+    def _play(self, regret: bool, actions: Iterable[int] = ()) -> Episode:
+        scenario = self._scenario.model_copy(update={"seed": self._seed, "regret": regret})
+        return Episode(partial(World, scenario, self._inputs, self._spec, self._run, Gauge()), actions)
 
     def _running(self) -> Episode:
         if self._episode is None or self._episode.done:
             raise ResetNeeded("no episode is running. Call reset().")
         return self._episode
-
-
-def _vehicles(world: World) -> list[str]:
-    return list(dict.fromkeys(vehicle for vehicle, _ in world.recorder.sources))

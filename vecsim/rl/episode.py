@@ -1,8 +1,8 @@
 """One run of the world, paused at each decision."""
 
 from collections import deque
-from collections.abc import Callable
-from typing import NamedTuple, SupportsIndex
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, SupportsIndex
 
 from vecsim.policy.observer import Observation
 from vecsim.policy.slots import Filled, chosen
@@ -34,7 +34,8 @@ class Episode:
     _job: Job
     _views: list[View]
 
-    def __init__(self, build: Callable[[Driver], World]) -> None:
+    def __init__(self, build: Callable[[Driver], World], actions: Iterable[int] = ()) -> None:
+        self._build = build
         self.actions: list[int] = []  # so far; a decision's number is its place here
         self.done = False
         self._waiting: deque[Job] = deque()
@@ -43,6 +44,12 @@ class Episode:
         self.world = build(self)
         self._regret = self.world.scenario.regret
         self._advance()
+        for action in actions:
+            self.act(action)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A world holds generators and cannot be copied, so a copy plays the same actions in a new one."""
+        return Episode, (self._build, self.actions)
 
     def ask(self, job: Job, now: float) -> None:
         self._waiting.append(job)

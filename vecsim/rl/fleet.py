@@ -1,6 +1,8 @@
 """The PettingZoo environment."""
 
 from collections import defaultdict
+from copy import deepcopy
+from functools import partial
 from typing import Any, ClassVar, SupportsIndex
 
 import numpy as np
@@ -9,6 +11,8 @@ from pettingzoo import AECEnv
 
 from vecsim.policy.slots import mask_of
 from vecsim.rl.base import BaseEnv
+from vecsim.scenario.places import Driving, Trace
+from vecsim.world.world import World
 
 
 class FleetEnv(BaseEnv, AECEnv):  # type: ignore[misc]
@@ -16,17 +20,14 @@ class FleetEnv(BaseEnv, AECEnv):  # type: ignore[misc]
 
     metadata: ClassVar = {"name": "vecsim_fleet_v0", "render_modes": [], "is_parallelizable": False}
 
-    def __init__(self, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, **options)
+    def _declare(self, sample: World) -> None:
         # Made when first asked for, as a city has thousands of agents.
         self._observation_spaces: dict[str, Dict] = defaultdict(
-            lambda: Dict(observation=self._box(), action_mask=Box(0, 1, (self.slots,), np.int8))
+            partial(_with_mask, self._observations, self.slots)
         )
-        self._action_spaces: dict[str, Discrete[np.int64]] = defaultdict(lambda: Discrete(self.slots))
-
-    @property
-    def possible_agents(self) -> list[str]:
-        return self._vehicles
+        self._action_spaces: dict[str, Discrete[np.int64]] = defaultdict(partial(Discrete, self.slots))
+        if (possible := _possible_vehicles(sample)) is not None:
+            self.possible_agents = possible
 
     def observation_space(self, agent: str) -> Dict:
         return self._observation_spaces[agent]
@@ -36,7 +37,7 @@ class FleetEnv(BaseEnv, AECEnv):  # type: ignore[misc]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         episode = self._begin(seed, options)
-        self.agents = self._vehicles.copy()
+        self.agents = _vehicles(episode.world)
         self.rewards = dict.fromkeys(self.agents, 0.0)
         self._cumulative_rewards = self.rewards.copy()
         self.terminations = dict.fromkeys(self.agents, False)
@@ -80,3 +81,24 @@ class FleetEnv(BaseEnv, AECEnv):  # type: ignore[misc]
 
     def close(self) -> None:
         pass
+
+
+def _with_mask(observations: Box, slots: int) -> Dict:
+    """Each agent gets a copy, as a space holds the state of its own `sample`."""
+    return Dict(observation=deepcopy(observations), action_mask=Box(0, 1, (slots,), np.int8))
+
+
+def _vehicles(world: World) -> list[str]:
+    return list(dict.fromkeys(vehicle for vehicle, _ in world.recorder.sources))
+
+
+def _possible_vehicles(sample: World) -> list[str] | None:
+    """Those of every run, or None if there is no end to them."""
+    scenario, names = sample.scenario, _vehicles(sample)
+    for group in (group for task in scenario.tasks.values() for group in task.sources):
+        mobility = scenario.nodes[group].mobility
+        if isinstance(mobility, Driving) and mobility.arrivals:
+            return None
+        if isinstance(mobility, Trace) and mobility.share < 1:
+            names += [vehicle.name for vehicle in sample.inputs.geography.traffic[group].vehicles]
+    return list(dict.fromkeys(names))

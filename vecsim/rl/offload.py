@@ -9,14 +9,14 @@ from gymnasium.spaces import Discrete
 from vecsim.policy.observer import Observation
 from vecsim.policy.slots import Mask, mask_of
 from vecsim.rl.base import BaseEnv
+from vecsim.world.world import World
 
 
 class OffloadEnv(BaseEnv, Env[Observation, SupportsIndex]):
     """One agent places the tasks of every vehicle, one at each step. docs/rl.md gives the arguments."""
 
-    def __init__(self, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, **options)
-        self.observation_space, self.action_space = self._box(), Discrete(self.slots)
+    def _declare(self, sample: World) -> None:
+        self.observation_space, self.action_space = self._observations, Discrete(self.slots)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -34,4 +34,7 @@ class OffloadEnv(BaseEnv, Env[Observation, SupportsIndex]):
 
     def action_masks(self) -> Mask:
         """True for each slot that holds a candidate."""
+        if self._episode is not None and self._episode.done:
+            # A vector environment asks for one more action, which it ignores as it resets.
+            return np.ones(self.slots, np.bool_)
         return mask_of(self._running().filled)
