@@ -197,19 +197,22 @@ def test_a_cluster_gets_the_files_and_outlives_a_worker(tmp_path):
 
     local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     contact = tmp_path / "scheduler.json"
+    worker = ["dask", "worker", *local, "--scheduler-file", contact, "--nthreads", "1", "--no-nanny"]
     Path("../do-hang").write_text(HANG)
     with ExitStack() as stack:
         start("dask", "scheduler", *local, "--port", "0", "--scheduler-file", contact)
-        for _ in range(2):
-            start("dask", "worker", *local, "--scheduler-file", contact, "--nthreads", "1", "--no-nanny")
+        start(*worker)
         wait_for(lambda: contact.exists() and contact.read_text().endswith("}"))
         address = json.loads(contact.read_text())["address"]
         client = start("vecsim", "lab/world.json", "--cluster", address, "--out", "lab/out", "--no-report")
         wait_for(Path("../hung").exists)
+        start(*worker)
         Path("../hidden").mkdir()
         own = ["mine.py", "helper.py", "table.txt"]
         for name in own:  # from here on, only the copies can be read
             Path(name).rename(f"../hidden/{name}")
+        # The late worker does all the rest. A run that waited at the first would be blamed for its death.
+        wait_for(lambda: len(list(Path("out/runs").glob("*.json"))) == 7)
         os.kill(int(Path("../hung").read_text()), signal.SIGKILL)
         assert client.wait(60) == 0
         for name in own:

@@ -8,6 +8,7 @@ from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice
+from queue import Empty, SimpleQueue
 from typing import Any
 
 from vecsim.errors import InputError, RunError
@@ -17,7 +18,7 @@ from vecsim.study.plan import Study
 from vecsim.world.gauge import Gauge
 
 _CONNECT_S = 10
-_AHEAD = 3  # runs handed out for each worker: enough to keep it busy, and few enough to keep memory flat
+_LOOK_S = 1.0  # between looks for workers that have joined
 
 
 @contextmanager
@@ -25,7 +26,8 @@ def connect(address: str) -> Iterator[Any]:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError('a cluster needs Dask. Install it with: pip install "vecsim[cluster]"') from None
+        fix = 'In vecsim\'s folder and environment, run: pip install ".[cluster]"'
+        raise InputError(f"a cluster needs Dask. {fix}") from None
     if not (isinstance(address, str) and address.strip()):
         raise InputError("cluster must be a scheduler's address, such as tcp://HOST:8786.")
     try:
@@ -38,41 +40,67 @@ def connect(address: str) -> Iterator[Any]:
 
 
 def on_cluster(study: Study, jobs: Iterator[Job], client: Any) -> Endings:
-    """Each job as it ends. Dask gives the runs of a lost worker to the others."""
-    from distributed import KilledWorker, as_completed
-
-    if not client.nthreads():
-        print("Waiting for a worker. Start one with `dask worker ADDRESS`.", file=sys.stderr)
-    with warnings.catch_warnings():
-        # As a task's result it reaches each worker once, and unlike scattered data it outlives them all.
-        warnings.filterwarnings("ignore", "Sending large graph")
-        parcel = client.submit(pickle.loads, pack(study), pure=False)
+    """Each job as it ends. Dask gives the run of a lost worker to another."""
     running: dict[Any, Job] = {}
-    ended = as_completed(loop=client.loop)
+    ended: SimpleQueue[Any] = SimpleQueue()
 
-    def top_up() -> None:
-        for job in islice(jobs, max(0, _AHEAD * max(1, len(client.nthreads())) - len(running))):
+    def hand_out() -> None:
+        # No run waits at a worker: Dask would count that worker's death against it too.
+        idle = max(1, len(client.nthreads())) - len(running)
+        for job in islice(jobs, max(0, idle)):
             future = client.submit(perform_remotely, replace(job, gauge=Gauge()), parcel, pure=False)
             running[future] = job
-            ended.add(future)
+            future.add_done_callback(ended.put)
 
-    top_up()
-    for future in ended:
-        job = running.pop(future)
-        try:
-            ending = _received(job, *future.result())
-        except KilledWorker:
-            ending = stopped(job, "every worker that tried it died.")
-        except CancelledError:
+    with _explained(client):
+        if not client.nthreads():
+            print("Waiting for a worker. Start one with `dask worker ADDRESS`.", file=sys.stderr)
+        parcel = _sent(study, client)
+        hand_out()
+        while running:
+            try:
+                future = ended.get(timeout=_LOOK_S)
+            except Empty:
+                hand_out()
+                continue
+            job = running.pop(future)
+            hand_out()
+            yield job, _received(job, future)
+
+
+def _sent(study: Study, client: Any) -> Any:
+    """As a task's result, the parcel reaches each worker once, and unlike scattered data outlives them."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        return client.submit(pickle.loads, pack(study), pure=False)
+
+
+@contextmanager
+def _explained(client: Any) -> Iterator[None]:
+    from distributed.comm import CommClosedError
+
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, CancelledError | CommClosedError) or client.status != "running":
             raise RunError("the connection to the Dask scheduler was lost.") from None
-        except ImportError as error:
+        if isinstance(error, ImportError):
             raise InputError(f"a worker lacks a package ({error}). Install the same there.") from None
+        if "deserialization of the task graph" in str(error):
+            raise InputError("the Dask scheduler cannot read the runs. Install vecsim there too.") from None
+        raise
+
+
+def _received(job: Job, future: Any) -> Ending:
+    from distributed import KilledWorker
+
+    ending: Ending
+    try:
+        ending, files = future.result()
+    except KilledWorker:
+        return stopped(job, "every worker that tried it died.")
+    finally:
         future.release()
-        yield job, ending
-        top_up()
-
-
-def _received(job: Job, ending: Ending, files: dict[str, bytes]) -> Ending:
     if not (files and job.scratch):
         return ending
     job.scratch.mkdir()
