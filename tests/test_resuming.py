@@ -110,6 +110,16 @@ def test_a_killed_study_carries_on():
     assert_as_if_left_alone()
 
 
+@pytest.mark.parametrize("as_json", [False, True])
+def test_what_a_worker_prints_is_kept_and_stays_out_of_json(as_json, capfd, monkeypatch):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    monkeypatch.setenv("FORCE_COLOR", "1")  # so that the progress bar is drawn
+    Path("../do-print").write_text("print('a word')")
+    main(["world.json", "--jobs", "2", "--no-report", *["--json"] * as_json], standalone_mode=False)
+    printed = capfd.readouterr()
+    assert ("a word" in printed.out, "a word" in printed.err) == (not as_json, as_json)
+
+
 def test_ctrl_c_says_what_was_kept():
     Path("../do-stop").write_text("raise KeyboardInterrupt")
     result = CliRunner().invoke(main, ["world.json", "--out", "out", "--jobs", "1"])

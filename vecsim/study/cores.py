@@ -3,6 +3,7 @@
 import os
 import pickle
 import signal
+import sys
 from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from functools import cache
@@ -17,7 +18,7 @@ from vecsim.study.plan import Point, Study
 
 _WORTH_WORKERS = 30_000  # tasks; a smaller study is done before worker processes have started
 _PATIENCE_S = 1.0  # unless its policies turn out to be slow
-_THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+_THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 
 def on_cores(study: Study, jobs: Iterator[Job], count: int, workers: int | None) -> Endings:
@@ -37,9 +38,7 @@ def on_cores(study: Study, jobs: Iterator[Job], count: int, workers: int | None)
             yield from _in_processes(points, jobs, workers, threads=max(1, cpu_count() // workers))
 
 
-def _in_processes(
-    points: Path, jobs: Iterator[Job], workers: int, threads: int
-) -> Iterator[tuple[Job, Ending]]:
+def _in_processes(points: Path, jobs: Iterator[Job], workers: int, threads: int) -> Endings:
     """Each worker is a pool of its own, so that a run that kills its process takes no other with it."""
     from joblib.externals.loky import ProcessPoolExecutor
 
@@ -47,29 +46,31 @@ def _in_processes(
     pools: list[Any] = []
     running: dict[Future[Ending], tuple[Job, Any]] = {}
 
-    def start_next(pool: Any) -> None:
+    def new_pool() -> Any:
+        pools.append(ProcessPoolExecutor(1, initializer=_serve, initargs=(os.getpid(),), env=limits))
+        return pools[-1]
+
+    def start_next(pool: Any = None) -> None:
         if job := next(jobs, None):
-            if pool is None:
-                pools.append(
-                    pool := ProcessPoolExecutor(1, initializer=_serve, initargs=(os.getpid(),), env=limits)
-                )
+            pool = pool or new_pool()
             running[pool.submit(_perform, job, points)] = job, pool
 
     try:
         for _ in range(workers):
-            start_next(None)
+            start_next()
         while running:
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 job, pool = running.pop(future)
-                died = isinstance(future.exception(), BrokenExecutor)
-                start_next(None if died else pool)
-                yield (
-                    job,
-                    stopped(job, "its process died, perhaps out of memory.") if died else future.result(),
-                )
+                if isinstance(future.exception(), BrokenExecutor):
+                    start_next()
+                    yield job, stopped(job, "its process died, perhaps out of memory.")
+                else:
+                    start_next(pool)
+                    yield job, future.result()
     finally:
+        # Idle workers are left to end by themselves, as loky warns if it must kill without psutil or pgrep.
         for pool in pools:
-            pool.shutdown(kill_workers=True)
+            pool.shutdown(wait=bool(running), kill_workers=bool(running))
 
 
 def _serve(parent: int) -> None:
@@ -86,7 +87,9 @@ def _serve(parent: int) -> None:
 
 
 def _perform(job: Job, points: Path) -> Ending:
-    return perform(job, _load(points)[job.key.point])
+    ending = perform(job, _load(points)[job.key.point])
+    sys.stdout.flush()  # what a policy printed comes before the results
+    return ending
 
 
 @cache

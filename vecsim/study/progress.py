@@ -37,8 +37,14 @@ class _Bar(Progress):
     def __init__(self, console: Console, file: Path, runs: int) -> None:
         self._file, self._shown_from = file, monotonic() + _QUIET_S
         columns = BarColumn(), TaskProgressColumn(), TimeElapsedColumn(), TimeRemainingColumn()
+        # The streams stay as they are, as the runner tells from them where a policy's prints belong.
         super().__init__(
-            "{task.description}", *columns, console=console, transient=True, redirect_stdout=False
+            "{task.description}",
+            *columns,
+            console=console,
+            transient=True,
+            redirect_stdout=False,
+            redirect_stderr=False,
         )
         self.add_task("", total=255 * runs)
 
