@@ -182,6 +182,29 @@ def test_an_edited_file_takes_effect_and_is_never_mixed_in(file, old, new):
     assert not study(None, runs=1).tasks.equals(before)
 
 
+@pytest.mark.parametrize(
+    ("parameter", "given"),
+    [
+        ("table: Path = Path('lab/table.txt')", None),
+        ("table=Path('lab/table.txt')", None),
+        ("table: list[Path]", ["table.txt"]),
+    ],
+)
+def test_a_default_path_and_a_list_of_paths_are_inputs_too(parameter, given, tmp_path, monkeypatch):
+    code = POLICY.replace("table: Path", parameter)
+    Path("mine.py").write_text(code.replace("table.read", "table[0].read") if given else code)
+    document = json.loads(Path("world.json").read_text())
+    document["scenario"]["policy"]["mine"] = {"use": "mine.py", **({"table": given} if given else {})}
+    Path("world.json").write_text(json.dumps(document))
+    monkeypatch.chdir(tmp_path)
+    options = {"runs": 1, "jobs": 1, "report": False}
+    first = vecsim.run("lab/world.json", out="out", **options)
+    assert vecsim.run("out/manifest.json", **options).tasks.equals(first.tasks)
+    Path("lab/table.txt").write_text("1")
+    with pytest.raises(vecsim.InputError, match=r"another version of .*table\.txt"):
+        vecsim.run("lab/world.json", out="out", **options)
+
+
 def test_other_settings_a_class_and_an_edit_during_the_study_are_never_mixed_in():
     study(runs=1, policies=["mine", prefer("edge")])
     for options, message in [

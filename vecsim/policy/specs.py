@@ -117,25 +117,7 @@ def _check_unused_tables(scenario: Scenario, folder: Path, running: list[str]) -
 
 def _checked(cls: type[Any], given: dict[str, Any], key: str, folder: Path) -> dict[str, Any]:
     """The parameters, checked against the constructor's signature and by a trial construction."""
-    signature = _signature(cls).parameters.values()
-    named = {
-        each.name: each for each in signature if each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL)
-    }
-    parameters = {}
-    for name, value in given.items():
-        if name in named:
-            parameters[name] = _typed(value, named[name].annotation, f"{key}.{name}")
-            if isinstance(parameters[name], Path):
-                parameters[name] = anchored(value, folder)
-        elif any(each.kind is each.VAR_KEYWORD for each in signature):
-            parameters[name] = value
-        else:
-            raise SettingError(f"{key}.{name}", f"unknown parameter. {suggest(name, named)}")
-    for name, each in named.items():
-        if each.default is each.empty and name not in given:
-            raise SettingError(
-                f"{key}.{name}", f"missing. Set it in the scenario, or with --set {key}.{name}=..."
-            )
+    parameters = _bound(cls, given, key, folder)
     try:
         if issubclass(cls, Policy | CentralPolicy):
             instantiate(cls, parameters, default_rng(0), Context())
@@ -148,6 +130,27 @@ def _checked(cls: type[Any], given: dict[str, Any], key: str, folder: Path) -> d
     return parameters
 
 
+def _bound(cls: type[Any], given: dict[str, Any], key: str, folder: Path) -> dict[str, Any]:
+    """With whole paths, those of defaults included, so that their files are watched and sent to workers."""
+    signature = _signature(cls).parameters.values()
+    named = {
+        each.name: each for each in signature if each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL)
+    }
+    parameters = dict(given)
+    for name, value in given.items():
+        if name in named:
+            parameters[name] = _with_whole_paths(_typed(value, named[name], f"{key}.{name}"), value, folder)
+        elif not any(each.kind is each.VAR_KEYWORD for each in signature):
+            raise SettingError(f"{key}.{name}", f"unknown parameter. {suggest(name, named)}")
+    for name, each in named.items():
+        if each.default is each.empty and name not in given:
+            fix = f"Set it in the scenario, or with --set {key}.{name}=..."
+            raise SettingError(f"{key}.{name}", f"missing. {fix}")
+        if isinstance(each.default, Path):
+            parameters.setdefault(name, each.default.resolve())
+    return parameters
+
+
 def _signature(cls: PolicyClass) -> inspect.Signature:
     try:
         return inspect.signature(cls, eval_str=True)
@@ -155,11 +158,20 @@ def _signature(cls: PolicyClass) -> inspect.Signature:
         return inspect.signature(cls)
 
 
-def _typed(value: Any, annotation: Any, key: str) -> Any:
-    if annotation is inspect.Parameter.empty or isinstance(annotation, str):
-        return value
-    adapter = TypeAdapter(list[annotation], config=ConfigDict(arbitrary_types_allowed=True))
+def _typed(value: Any, parameter: inspect.Parameter, key: str) -> Any:
+    annotation = parameter.annotation
+    if annotation is parameter.empty or isinstance(annotation, str):
+        annotation = Path if isinstance(parameter.default, Path) else Any
+    # In a list, as pydantic takes no config for a model or a dataclass itself.
+    adapter = TypeAdapter(list[annotation], config=ConfigDict(arbitrary_types_allowed=True))  # type: ignore[valid-type]
     try:
         return adapter.validate_python([value])[0]
     except ValidationError as invalid:
         raise SettingError(key, f"{invalid.errors()[0]['msg']}, not {value!r}.") from None
+
+
+def _with_whole_paths(value: Any, written: Any, folder: Path) -> Any:
+    """Only the text as it was `written` tells whether a path came from the scenario or was typed."""
+    if type(value) in (list, tuple) and isinstance(written, list):
+        return type(value)(_with_whole_paths(*pair, folder) for pair in zip(value, written, strict=True))
+    return anchored(written, folder) if isinstance(value, Path) else value
