@@ -201,6 +201,17 @@ def test_a_replay_overwrites_nothing_and_refuses_changed_code(tmp_path):
     assert story.stages["duration_s"].tolist() == [4]
 
 
+def test_a_policy_that_is_named_as_a_file_needs_trust_too(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run("ucb", out="out", report=False)
+    (tmp_path / "mine.py").write_text("open('ran', 'w').close()")
+    manifest = json.loads((tmp_path / "out/manifest.json").read_text().replace('"ucb"', '"mine.py"'))
+    del manifest["points"][0]["scenario"]["policy"]["mine.py"]["use"]
+    (tmp_path / "out/manifest.json").write_text(json.dumps(manifest))
+    assert "--trust" in vecsim.task_story(vecsim.open_results("out"), 0).notes[0]
+    assert not (tmp_path / "ran").exists()
+
+
 def exported(results, path, **filters):
     results.timeline(path, **filters)
     by_phase = defaultdict(list)

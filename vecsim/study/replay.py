@@ -18,6 +18,8 @@ from vecsim.policy.specs import PolicySpec, resolve
 from vecsim.policy.types import Part
 from vecsim.scenario import files
 from vecsim.scenario.inputs import load_inputs
+from vecsim.scenario.places import Trace
+from vecsim.scenario.settings import Scenario
 from vecsim.study.fingerprints import check_unchanged
 from vecsim.study.witness import Sighting, Witness
 from vecsim.trace.results import Results
@@ -45,41 +47,41 @@ def task_story(
     story = recorded_story(run, task)
     if replay:
         try:
-            if run.path and not trust:
-                _refuse_outside_code(run, policy is not None)
+            scenario = _scenario_of(run, policy)
+            if run.path and not trust and (code := next(_outside_code(scenario, policy), None)):
+                raise InputError(f"that would run {code}. If you trust it, add --trust, or trust=True.")
             with redirect_stdout(sys.stderr), TemporaryDirectory() as scratch:
-                story.decisions = list(map(_choice, _replay(run, story, policy, Path(scratch))))
+                story.decisions = list(map(_choice, _replay(run, scenario, story, policy, Path(scratch))))
         except (InputError, RunError) as error:
             story.notes.append(f"The decisions are left out, as the run cannot be replayed: {error}")
     return story
 
 
-def _refuse_outside_code(run: Results, own_policy: bool) -> None:
-    """Whoever made the folder chose what its manifest names."""
+def _scenario_of(run: Results, cls: PolicyClass | None) -> Scenario:
+    """With the run's policy alone, or with this class in its place."""
     [key] = run.keys
     document = run.manifest["points"][key.point]["scenario"]
-    policy = {} if own_policy else document["policy"][key.policy]
-    for code in _code_in({**document, "policy": policy}):
-        raise InputError(f"that would run {code}. If you trust it, add --trust, or trust=True.")
+    name, table = key.policy, dict(document["policy"][key.policy])
+    if cls:
+        name = cls.__name__
+        table.pop("use", None)
+    return files.parse({**document, "policies": [name], "policy": {name: table}})
 
 
-def _code_in(setting: object) -> Iterator[str]:
-    """Files, modules and SUMO configurations. The name of an installed plug-in has no dot or colon."""
-    if isinstance(setting, dict):
-        for key, value in setting.items():
-            if isinstance(value, str) and re.search("[.:]" if key == "use" else r"(?i)\.sumocfg", value):
-                yield value
-            yield from _code_in(value)
+def _outside_code(scenario: Scenario, cls: PolicyClass | None) -> Iterator[str]:
+    """The files, modules and SUMO configurations that it would run. Whoever made the folder chose them."""
+    references = [each.use for each in scenario.plug_ins.values()]
+    references += [] if cls else [str(table.get("use") or name) for name, table in scenario.policy.items()]
+    yield from (each for each in references if re.search("[.:]", each))  # no installed name has these
+    for group in scenario.nodes.values():
+        if isinstance(group.mobility, Trace) and group.mobility.file.suffix.lower() == ".sumocfg":
+            yield str(group.mobility.file)
 
 
-def _replay(run: Results, story: Story, cls: PolicyClass | None, scratch: Path) -> list[Sighting]:
+def _replay(
+    run: Results, scenario: Scenario, story: Story, cls: PolicyClass | None, scratch: Path
+) -> list[Sighting]:
     [key], row = run.keys, story.row
-    document = run.manifest["points"][key.point]["scenario"]
-    table = {
-        name: value for name, value in document["policy"][key.policy].items() if not (cls and name == "use")
-    }
-    name = cls.__name__ if cls else key.policy
-    scenario = files.parse({**document, "policies": [name], "policy": {name: table}})
     [spec], inputs = resolve(scenario, Path(), [cls] if cls else None), load_inputs(scenario)
     story.notes += check_unchanged(run.manifest, inputs, [spec])
     witness = Witness(int(row["task"]))
