@@ -251,8 +251,10 @@ def test_the_timeline_follows_the_trace_event_format(churn, tmp_path):
         assert (finish["bp"], start["ts"] <= finish["ts"]) == ("e", True)
         for end in (start, finish):
             assert any(a < end["ts"] < b for a, b in threads[end["pid"], end["tid"]]), "it binds to a slice"
-    waiting = [each for each in events["C"] if each["name"] == "tasks waiting"]
-    area = sum(a["args"]["tasks"] * (b["ts"] - a["ts"]) for a, b in pairwise(waiting) if a["pid"] == b["pid"])
+    waiting = [each for each in events["C"] if [each["name"], *each["args"]] == ["tasks", "waiting"]]
+    area = sum(
+        a["args"]["waiting"] * (b["ts"] - a["ts"]) for a, b in pairwise(waiting) if a["pid"] == b["pid"]
+    )
     wait_s = one.parts["wait_s"].sum() + one.tasks.query("task not in @one.parts.task")["wait_s"].sum()
     assert area / 1e6 == pytest.approx(wait_s, abs=1e-3)
 

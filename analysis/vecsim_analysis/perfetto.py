@@ -21,26 +21,16 @@ def trace_events(attempts: pd.DataFrame, node_state: pd.DataFrame, presence: pd.
     pids = {node: pid for pid, node in enumerate(nodes, start=1)}
     for node, pid in pids.items():
         yield {"ph": "M", "name": "process_name", "pid": pid, "args": {"name": node}}
-    rows = stages.to_dict("records")
-    slices = [_slice(row, pids[row["node"]]) for row in rows]
+    slices = [_slice(row, pids[row["node"]]) for row in stages.to_dict("records")]
     yield from _assign_threads(slices, first_tid=len(pids) + 1)
     yield from slices
     yield from _flows(slices)
-    yield from _counter("tasks waiting", _waiting(stages), pids)
-    yield from _counter(
-        "queue length (sampled)", node_state.set_index(["node", "time_s"])["queue_length"], pids
-    )
+    sampled = node_state.set_index(["node", "time_s"])["queue_length"]
+    yield from _counter("tasks", "waiting", _waiting(stages), pids)
+    yield from _counter("queue length", "(sampled)", sampled, pids)
     for time_s, event, node in zip(presence["time_s"], presence["event"], presence["node"], strict=True):
-        pid = pids[node]
-        yield {
-            "ph": "i",
-            "s": "p",
-            "cat": "presence",
-            "name": event,
-            "ts": _us(time_s),
-            "pid": pid,
-            "tid": pid,
-        }
+        place = {"ts": _us(time_s), "pid": pids[node], "tid": pids[node]}
+        yield {"ph": "i", "s": "p", "cat": "presence", "name": event, **place}
 
 
 def write_events(events: Iterable[Event], stream: TextIO) -> None:
@@ -106,7 +96,7 @@ def _waiting(stages: pd.DataFrame) -> "pd.Series[int]":
     return steps.groupby(["node", "time_s"])["step"].sum().groupby("node").cumsum()
 
 
-def _counter(name: str, counts: Any, pids: dict[str, int]) -> Iterator[Event]:
-    """From counts by node and time, for the nodes where they are ever above zero."""
+def _counter(name: str, series: str, counts: Any, pids: dict[str, int]) -> Iterator[Event]:
+    """From counts by node and time, where they are ever above zero. Perfetto shows it as "NAME SERIES"."""
     for (node, time_s), count in counts[counts.groupby("node").transform("any")].items():
-        yield {"ph": "C", "name": name, "ts": _us(time_s), "pid": pids[node], "args": {"tasks": int(count)}}
+        yield {"ph": "C", "name": name, "ts": _us(time_s), "pid": pids[node], "args": {series: int(count)}}
