@@ -53,22 +53,31 @@ def with_imports(files: list[Path]) -> list[Path]:
 @contextmanager
 def fresh_neighbours(file: Path) -> Iterator[None]:
     """Lets a file import the modules beside it as they are now, and not as an earlier run found them."""
-    folder = str(file.parent)
-    if folder in _folders or folder not in sys.path:
-        _folders[:] = [folder, *(each for each in _folders if each != folder)]
-        sys.path[:] = [*(each for each in sys.path if each not in _folders), *_folders]
-    beside = [each for each in with_imports([file])[1:] if each.is_relative_to(folder)]
-    if names := {each.relative_to(folder).parts[0].removesuffix(".py") for each in beside}:
-        for name, module in list(sys.modules.items()):
-            if name.partition(".")[0] in names and is_own(name, getattr(module, "__file__", None) or folder):
-                del sys.modules[name]
-        invalidate_caches()
+    _add_to_path(str(file.parent))
+    _forget_neighbours(file)
     # Cached bytecode would hide an edit of equal length within the same second.
     before, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:
         yield
     finally:
         sys.dont_write_bytecode = before
+
+
+def _add_to_path(folder: str) -> None:
+    """After the libraries, which it must not hide, and before the folders of earlier plug-ins."""
+    if folder in _folders or folder not in sys.path:
+        _folders[:] = [folder, *(each for each in _folders if each != folder)]
+        sys.path[:] = [*(each for each in sys.path if each not in _folders), *_folders]
+
+
+def _forget_neighbours(file: Path) -> None:
+    folder = str(file.parent)
+    beside = [each for each in with_imports([file])[1:] if each.is_relative_to(folder)]
+    if names := {each.relative_to(folder).parts[0].removesuffix(".py") for each in beside}:
+        for name, module in list(sys.modules.items()):
+            if name.partition(".")[0] in names and is_own(name, getattr(module, "__file__", None) or folder):
+                del sys.modules[name]
+        invalidate_caches()
 
 
 def _imported(file: Path) -> list[str]:

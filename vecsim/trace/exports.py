@@ -27,8 +27,9 @@ def timeline(run: Results, wanted: Filter) -> Iterator[Event]:
             f"a timeline holds at most {MOST_TIMELINE_TASKS:,} tasks, and these reach that at {until_s:g} s."
             " Choose a shorter time with --from and --until, or from_s and until_s."
         )
-    where = [("time_s", ">=", wanted.from_s), ("time_s", "<", wanted.until_s)]
-    where += [("node", "in", wanted.nodes)] if wanted.nodes else []  # type: ignore[list-item]
+    where: list[Any] = [("time_s", ">=", wanted.from_s), ("time_s", "<", wanted.until_s)]
+    if wanted.nodes:
+        where.append(("node", "in", wanted.nodes))
     return trace_events(attempts, *(run.read(name, where=where) for name in ("node_state", "presence")))
 
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import reduce
 from math import inf
-from operator import and_, or_
+from operator import and_
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -22,17 +22,7 @@ if TYPE_CHECKING:
     from vecsim.trace.results import Results
 
 _PIECE = 8192  # tasks, few enough that the first events appear at once
-_SLOWEST = [
-    "task",
-    "vehicle",
-    "server",
-    "status",
-    "reason",
-    "warmup",
-    "created_s",
-    "latency_s",
-    *LATENCY_PARTS,
-]
+_SLOWEST = ["task", "vehicle", "server", "status", "reason", "warmup", "created_s", "latency_s"]
 
 Names = str | Collection[str]
 
@@ -74,18 +64,17 @@ class Filter:
     def of_tasks(self, run: Results) -> Any:
         """The tasks that were under way in the time, with one of the nodes at either end of a part."""
         tests = [pc.field("created_s") < self.until_s, pc.field("ended_s") >= self.from_s]
-        tests += [pc.field("task").isin(self.tasks)] if self.tasks else []
-        tests += [pc.field("status").isin(self.statuses)] if self.statuses else []
+        if self.tasks:
+            tests.append(pc.field("task").isin(self.tasks))
+        if self.statuses:
+            tests.append(pc.field("status").isin(self.statuses))
         if self.nodes:
-            ends = reduce(or_, (pc.field(end).isin(self.nodes) for end in ("vehicle", "server")))
-            tests.append(
-                ends | pc.field("task").isin(run.arrow("parts", ["task"], ends)["task"].combine_chunks())
-            )
+            ends = pc.field("vehicle").isin(self.nodes) | pc.field("server").isin(self.nodes)
+            tests.append(ends | _has_part(run, ends))
         if self.events and set(self.events) <= {*STATUSES, "lost"}:  # the only events that are rare
             wanted = pc.field("status").isin(self.events)
             if "lost" in self.events:
-                lost = run.arrow("parts", ["task"], pc.field("status") == "lost")
-                wanted |= pc.field("task").isin(lost["task"].combine_chunks())
+                wanted |= _has_part(run, pc.field("status") == "lost")
             tests.append(wanted)
         return reduce(and_, tests)
 
@@ -100,10 +89,10 @@ class Filter:
 
 def task_windows(run: Results, columns: list[str] | None = None, where: Any = None) -> Iterator[Any]:
     """One run's tasks in the order made, as Arrow tables of a bounded size."""
-    if run.count("tasks") <= ROW_GROUP:
+    if (count := run.count("tasks")) <= ROW_GROUP:
         yield run.arrow("tasks", columns, where)
         return
-    for first in range(0, run.count("tasks"), ROW_GROUP):
+    for first in range(0, count, ROW_GROUP):
         window = (pc.field("task") >= first) & (pc.field("task") < first + ROW_GROUP)
         yield run.arrow("tasks", columns, window if where is None else window & where)
 
@@ -149,13 +138,18 @@ def slowest(results: Results, count: int, wanted: Filter) -> pd.DataFrame:
     if count < 1:
         raise InputError(f"cannot list the {count} slowest tasks. Ask for at least 1.")
     wanted.check_nodes(results)
+    columns = ["policy", "run", *results.swept, *_SLOWEST, *LATENCY_PARTS]
     found: list[pd.DataFrame] = []
     for run in results.each_run():
-        for window in task_windows(run, ["policy", "run", *results.swept, *_SLOWEST], wanted.of_tasks(run)):
+        for window in task_windows(run, columns, wanted.of_tasks(run)):
             longest = window.take(pc.array_sort_indices(window["latency_s"], order="descending")[:count])
             joined = pd.concat([*found, longest.to_pandas()], ignore_index=True)
             found = [joined.sort_values("latency_s", ascending=False, kind="stable").head(count)]
     return found[0].reset_index(drop=True)
+
+
+def _has_part(run: Results, where: Any) -> Any:
+    return pc.field("task").isin(run.arrow("parts", ["task"], where)["task"].combine_chunks())
 
 
 def _parts_of(run: Results, tasks: pd.DataFrame) -> pd.DataFrame:

@@ -58,38 +58,27 @@ class Story:
     def _blocks(self) -> Iterator[str | pd.DataFrame]:
         yield from self._outline()
         for choice in self.decisions:
-            again = f" (attempt {choice.attempt})" if choice.attempt > 1 else ""
-            again = f", step {choice.step}{again}" if choice.step else again
-            whole = "step" if choice.step else "task"
-            best = f" The whole {whole} was cheapest at {choice.best}." if choice.best else ""
-            yield from ("", f"At {choice.time_s:.6f} s{again}: {choice.chosen}.{best}")
-            yield _telling(choice.candidates)
-        for title, table in {
-            "Stages": self.stages,
-            "Lost": self.losses,
-            "Comings and goings": self.changes,
-        }.items():
-            yield from ("", title, table) if len(table) else ()
-        yield from ("", *self.notes) if self.notes else ()
+            yield from ("", _headline(choice), _telling(choice.candidates))
+        tables = {"Stages": self.stages, "Lost": self.losses, "Comings and goings": self.changes}
+        for title, table in tables.items():
+            if len(table):
+                yield from ("", title, table)
+        if self.notes:
+            yield from ("", *self.notes)
 
     def _outline(self) -> Iterator[str]:
         row = self.row
+        policy = policy_label(row["policy"], row["oracle"])
         at = f", {self.point}" if self.point else ""
-        policy, warmup = (
-            policy_label(row["policy"], row["oracle"]),
-            " in the warm-up" if row["warmup"] else "",
-        )
         yield f"Task {row['task']} of {row['vehicle']} ({policy}, run {row['run']}{at})"
-        sizes = _amounts(row, ["input_bits", "output_bits", "cycles", "deadline_s", "budget"])
-        yield f"Made at {row['created_s']:.6f} s{warmup}: {row['task_class']}, {sizes}"
+        warmup = " in the warm-up" if row["warmup"] else ""
+        sizes = _amounts(row, ["input_bits", "output_bits", "cycles", "deadline_s", "budget"], ", ")
+        yield f"Made at {row['created_s']:.6f} s{warmup}: {row['task_class']}{sizes}"
         ending = f"({row['reason']})" if row["status"] == "failed" else f"at {row['server']}"
         ending += f", in the last of {row['parts']} parts," if row["parts"] > 1 else ""
-        parts = _amounts(row, LATENCY_PARTS)
-        yield f"{row['status'].capitalize()} {ending} after {row['latency_s']:.6g} s" + (
-            parts and f": {parts}"
-        )
-        spent = _amounts(row, ["energy_j", "payment"])
-        yield f"Cost {row['cost']:.6g}" + (spent and f", with {spent}")
+        stages = _amounts(row, LATENCY_PARTS, ": ")
+        yield f"{row['status'].capitalize()} {ending} after {row['latency_s']:.6g} s{stages}"
+        yield f"Cost {row['cost']:.6g}{_amounts(row, ['energy_j', 'payment'], ', with ')}"
         if pd.notna(row["regret"]):
             yield f"Regret {row['regret']:.6g}: the best first choice was {row['best_server']}"
 
@@ -103,14 +92,12 @@ def recorded_story(run: Results, task: int) -> Story:
     stages = stages_of(attempts_of(tasks, parts))
     stages["duration_s"] = stages["end_s"] - stages["start_s"]
     steps = ["step"] if parts["step"].notna().any() else []
-    columns = (
-        steps + ["part", "attempt", "share"] * (len(parts) > 1) + ["stage", "node", "start_s", "duration_s"]
-    )
+    several = ["part", "attempt", "share"] if len(parts) > 1 else []
     losses = parts.loc[parts["status"] == "lost", ["ended_s", *steps, "part", "server", "reason"]]
     return Story(
         row,
         point_label({key: row[key] for key in run.swept}),
-        stages[columns],
+        stages[[*steps, *several, "stage", "node", "start_s", "duration_s"]],
         losses.rename(columns={"ended_s": "time_s"}),
         _changes(run, row, {row["vehicle"], *stages["node"]}),
     )
@@ -127,8 +114,18 @@ def _changes(run: Results, row: pd.Series[Any], involved: set[str]) -> pd.DataFr
     return presence.loc[[*earlier.index[-_CHANGES:], *presence.index[~before & own][:_CHANGES]]]
 
 
-def _amounts(row: pd.Series[Any], names: list[str]) -> str:
-    return ", ".join(f"{name} {row[name]:.6g}" for name in names if row[name] and isfinite(row[name]))
+def _amounts(row: pd.Series[Any], names: list[str], lead: str) -> str:
+    """Those that are finite and not 0, after `lead` if there are any."""
+    text = ", ".join(f"{name} {row[name]:.6g}" for name in names if row[name] and isfinite(row[name]))
+    return text and lead + text
+
+
+def _headline(choice: Choice) -> str:
+    step = f", step {choice.step}" if choice.step else ""
+    again = f" (attempt {choice.attempt})" if choice.attempt > 1 else ""
+    whole = "step" if choice.step else "task"
+    best = f" The whole {whole} was cheapest at {choice.best}." if choice.best else ""
+    return f"At {choice.time_s:.6f} s{step}{again}: {choice.chosen}.{best}"
 
 
 def _telling(candidates: pd.DataFrame) -> pd.DataFrame:

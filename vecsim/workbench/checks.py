@@ -76,10 +76,8 @@ def check_policy(reference: str, overrides: Mapping[str, Any]) -> Iterator[tuple
 
 def _needs(cls: PolicyClass) -> dict[str, Any]:
     reveal = [need for need in cls.needs if need != "reserved"]
-    return {
-        **({"reveal": reveal} if reveal else {}),
-        **({"nodes.edge.scheduler": "reserved"} if "reserved" in cls.needs else {}),
-    }
+    scheduler = {"nodes.edge.scheduler": "reserved"} if "reserved" in cls.needs else {}
+    return {"reveal": reveal, **scheduler}
 
 
 def _misspelt(cls: PolicyClass) -> str | None:

@@ -16,17 +16,13 @@ def write_policy(file: Path) -> str:
     if file.suffix != ".py":
         raise InputError(f"{file}: a policy file's name ends in .py, as in mine.py.")
     name = _class_name(file.stem)
-    quoted = (
-        shlex.quote(file.as_posix()).replace("\\", "\\\\").replace('"', '\\"')
-    )  # it stands in a docstring
-    text = Template((files(__package__) / "template.txt").read_text("utf-8")).substitute(
-        name=name, file=quoted
-    )
+    in_docstring = shlex.quote(file.as_posix()).replace("\\", "\\\\").replace('"', '\\"')
+    template = Template((files(__package__) / "template.txt").read_text("utf-8"))
     if file.exists():
         raise InputError(f"{file} exists, and would be overwritten. Choose another name.")
     file.parent.mkdir(parents=True, exist_ok=True)
     with file.open("x", encoding="utf-8") as stream:
-        stream.write(text)
+        stream.write(template.substitute(name=name, file=in_docstring))
     return name
 
 
