@@ -94,13 +94,13 @@ def _explained(client: Any) -> Iterator[None]:
 def _received(job: Job, future: Any) -> Ending:
     from distributed import KilledWorker
 
-    ending: Ending
     try:
-        ending, files = future.result()
+        result: tuple[Ending, dict[str, bytes]] = future.result()
     except KilledWorker:
         return stopped(job, "every worker that tried it died.")
     finally:
         future.release()
+    ending, files = result
     if not (files and job.scratch):
         return ending
     job.scratch.mkdir()
