@@ -52,24 +52,24 @@ class Observer:
         cycles, bits, cost = task.cycles, task.input_bits, self.cost
         usual_s, usual_cost, servers = self._latency_s + _TINY, self._cost + _TINY, self._servers
         # Packing bytes is quicker than making an array from a list.
-        packed = bytearray(
+        packed = [
             _pack_task(
                 cycles / (cycles + (self._cycles or cycles)),
                 bits / (bits + (self._bits or bits) + _TINY),
                 usual_s / (usual_s + task.deadline_s),
                 1 - 1 / task.attempt,
             )
-        )
+        ]
         for server in slots:
             if server is None:
-                packed += _EMPTY
+                packed.append(_EMPTY)
                 continue
             own = servers.get(server.name, _UNKNOWN)
             service_s = cycles * (own if own.count else self._kinds.get(server.kind, _UNKNOWN)).value
             distance_m, queued = server.distance_m, server.queued_cycles
             energy_j, backlog_j = server.energy_j, server.energy_backlog_j
             expense = cost(task, 0.0, energy_j, server.payment)
-            packed += _pack_slot(
+            slot = _pack_slot(
                 _FLAGS.get("local" if server.local else server.kind, _OTHER_KIND),
                 distance_m / (distance_m + _HALF_DISTANCE_M),
                 queued / (queued + cycles),
@@ -78,7 +78,8 @@ class Observer:
                 expense / (expense + usual_cost),
                 backlog_j / (backlog_j + energy_j + _TINY),
             )
-        return np.frombuffer(packed, np.float32)
+            packed.append(slot)
+        return np.frombuffer(bytearray().join(packed), _FLOAT32)
 
     def learn(self, outcome: Outcome) -> None:
         task = outcome.task
@@ -100,7 +101,7 @@ def _flags(kind: str | None) -> bytes:
     return np.array([1, *(kind == each for each in _KINDS)], np.float32).tobytes()
 
 
-_UNKNOWN = _Mean()
+_UNKNOWN, _FLOAT32 = _Mean(), np.dtype(np.float32)
 _FLAGS, _OTHER_KIND = {kind: _flags(kind) for kind in _KINDS}, _flags(None)
 _EMPTY = np.zeros(len(Observer.SLOT), np.float32).tobytes()
 _pack_task, _pack_slot = Struct("4f").pack, Struct(f"{len(_OTHER_KIND)}s6f").pack
