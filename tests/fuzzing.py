@@ -1,4 +1,4 @@
-"""Valid scenarios with a few faults put in. Run this file with a number of examples to search for longer.
+"""Valid scenarios and data files with a few faults put in. For a longer search: python fuzzing.py EXAMPLES
 
 Each must be refused or run. The limits are scaled down, so that any run within them is short.
 """
@@ -14,14 +14,22 @@ from operator import getitem
 from pathlib import Path
 from unittest.mock import patch
 
+import numpy as np
 from click.testing import CliRunner
 from hypothesis import HealthCheck, Phase, given, note, settings
 from hypothesis import strategies as st
 
 import vecsim
 from random_worlds import random_scenario
+from test_roads import UTM, osmnx_graph, sumo_net
+from test_traffic import NS2, SUMO_CSV, fcd
 from vecsim.cli.commands import main
+from vecsim.inputs.plane import Plane
 from vecsim.inputs.roads import generate
+from vecsim.inputs.roads.files import read_network
+from vecsim.inputs.sites import read_sites
+from vecsim.inputs.traffic.load import load_traffic
+from vecsim.inputs.workloads import read_tasks
 from vecsim.scenario import limits
 from worlds import ROOT, check_invariants
 
@@ -116,18 +124,10 @@ def scenario_is_refused_or_runs(document, policy):
 
 KEYS = st.sampled_from(
     [
-        *(
-            "duration",
-            "seed",
-            "policies",
-            "sweep",
-            "sweep.in_step",
-            "in_step",
-            "roads.file",
-            "tasks.job.from",
-        ),
+        *("duration", "seed", "policies", "sweep", "sweep.in_step", "in_step"),
+        *("roads.file", "tasks.job.from", "radio", "radio.path_loss"),
         *("nodes", "nodes.vu", "nodes.vu.cpu", "nodes.vu.count", "nodes.bs.position", "kinds.cdv.mobility"),
-        *("radio", "radio.path_loss", "policy.ucb", "policy.ucb.use", "policy.ucb.exploration"),
+        *("policy.ucb", "policy.ucb.use", "policy.ucb.exploration"),
     ]
 )
 PIECES = [*"=.,\"'[]{}#\n\\ \0", "1", "1e999", "nan", "2 GHz", "true", "1979-05-27", "model", "9" * 5000]
@@ -135,26 +135,75 @@ TEXT = st.lists(st.sampled_from(PIECES), max_size=5).map("".join)
 VALUES = TEXT | st.lists(ANYTHING.map(json.dumps), min_size=1, max_size=2).map(",".join)
 OPTIONS = st.tuples(st.sampled_from(["--set", "--sweep"]), KEYS, st.just("") | TEXT, VALUES)
 SOURCE = (ROOT / "scenarios/volatility.toml").read_bytes()
-EDITS = st.tuples(
-    st.integers(0, len(SOURCE)), st.integers(0, 20), TEXT.map(str.encode) | st.binary(max_size=3)
-)
+
+
+def edits_with(text):
+    """Each has its place as a share of the file, how many bytes go, and those that come instead."""
+    places = st.integers(0, 10**4).map(lambda place: place / 10**4)
+    return st.tuples(
+        places, st.integers(0, 2) | st.integers(0, 20), text.map(str.encode) | st.binary(max_size=3)
+    )
+
+
+def edited(source, edits):
+    text = bytearray(source)
+    for share, length, new in edits:
+        start = int(share * len(source))
+        text[start : start + length] = new
+    return text
 
 
 def command_is_refused_or_passes(options, edits):
-    text = bytearray(SOURCE)
-    for start, length, new in edits:
-        text[start : start + length] = new
     arguments = [f"{option}={key}{more}={value}" for option, key, more, value in options]
     with tempfile.TemporaryDirectory() as folder:
-        (path := Path(folder, "mutant.toml")).write_bytes(text)
+        (path := Path(folder, "mutant.toml")).write_bytes(edited(SOURCE, edits))
         result = CliRunner().invoke(main, ["check", str(path), *arguments], catch_exceptions=False)
     assert result.exit_code in (0, 2)
+
+
+def traffic_numbers(path):
+    vehicles = load_traffic(path, Plane()).vehicles
+    assert all((np.diff(each.times) > 0).all() for each in vehicles)
+    return [column for each in vehicles for column in (each.times, each.xs, each.ys)]
+
+
+def site_numbers(path):
+    return read_sites(path, Plane())
+
+
+def road_numbers(path):
+    return read_network(path, Plane()).shapes()
+
+
+def task_numbers(path):
+    return [column for tasks in read_tasks(path, None, None, None).values() for column in tasks.values()]
+
+
+GPS_LOG = "id;Date;Time;lon;lat\n" + "".join(f"a;17.05.2024;8:00:0{n};11,300{n};44,5\n" for n in range(3))
+PLAYED_NS2 = NS2.replace("X_ 900", "X_ 100")
+DATA = [
+    *((traffic_numbers, text.encode()) for text in (fcd(), SUMO_CSV, NS2, PLAYED_NS2, GPS_LOG)),
+    (site_numbers, b"Masts\nname,lon,lat\nA,11.34,44.49\nB,11.35,44.5\n"),
+    (road_numbers, sumo_net(UTM)),
+    (road_numbers, osmnx_graph(bend="LINESTRING (9.001 0, 9.002 0, 9.001 0.001)")),
+    (task_numbers, b"policy,run,task,time,vehicle,cycles\np,0,0,0.5,car,1e8\np,1,0,2,car,3e8\n"),
+]
+CELL_PIECES = [*',;:."<>-\n\r\t 09', "e308", "e-320", "nan", "9" * 400]
+CELLS = st.lists(st.sampled_from(CELL_PIECES), max_size=2).map("".join)
+
+
+def file_is_refused_or_read(data, edits):
+    read, source = data
+    with tempfile.TemporaryDirectory() as folder, small_limits(), suppress(vecsim.InputError):
+        (path := Path(folder, "mutant")).write_bytes(edited(source, edits))
+        assert all(np.isfinite(numbers).all() for numbers in read(path))
 
 
 def fuzz(check, examples, **options):
     strategies = {
         scenario_is_refused_or_runs: (mutants(), st.sampled_from(["random", "optimal", "qeva-ucb"])),
-        command_is_refused_or_passes: (st.lists(OPTIONS, max_size=2), st.lists(EDITS, max_size=1)),
+        command_is_refused_or_passes: (st.lists(OPTIONS, max_size=2), st.lists(edits_with(TEXT), max_size=1)),
+        file_is_refused_or_read: (st.sampled_from(DATA), st.lists(edits_with(CELLS), min_size=1, max_size=3)),
     }
     limit = settings(
         max_examples=examples,
@@ -167,7 +216,7 @@ def fuzz(check, examples, **options):
     limit(given(st.tuples(*strategies[check]))(lambda arguments: check(*arguments)))()
 
 
-CHECKS = [command_is_refused_or_passes, scenario_is_refused_or_runs]
+CHECKS = [command_is_refused_or_passes, scenario_is_refused_or_runs, file_is_refused_or_read]
 
 if __name__ == "__main__":
     for each in CHECKS:

@@ -238,6 +238,11 @@ def test_a_sumo_network_fixes_the_plane_or_is_moved_onto_it(read):
     close(read(sumo_net(UTM), plane).shapes()[0], [(7, 8), (7 + 100 / 0.9996, 8)], 0.001)
 
 
+def test_sumos_simple_projection_gives_no_place_on_earth(read):
+    close(read(sumo_net("-"), plane := Plane()).shapes()[0], [(0, 0), (100, 0)])
+    assert not plane.fixed
+
+
 def test_roads_far_from_the_plane_are_refused(read):
     plane = Plane()
     plane.fix("+proj=utm +zone=37 +datum=WGS84")

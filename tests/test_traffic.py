@@ -83,8 +83,9 @@ def driving(times):
         SUMO_CSV.replace("person_", "").replace("timestep_", "").replace(";", ","),
         "Run 7\n\n" + SUMO_CSV.replace(".", ",").replace("person_", "PERSON_"),
         gzip.compress(SUMO_CSV.encode()),
+        SUMO_CSV.replace("person_", "timestep_person_"),
     ],
-    ids=["xml", "late", "midnight", "windows", "two members", "csv", "plain", "spreadsheet", "csv.gz"],
+    ids=["xml", "late", "midnight", "windows", "two members", "csv", "plain", "spreadsheet", "gz", "full"],
 )
 def test_forms_agree(load, content):
     traffic = pickle.loads(pickle.dumps(load(content)))
@@ -101,6 +102,7 @@ def test_parquet(load, tmp_path):
 
 def test_ns2_export_takes_names_from_its_activity_file(load, tmp_path):
     assert [vehicle.name for vehicle in load(NS2).vehicles] == ["0", "1"]
+    assert facts(load(NS2.replace("(0)", "(b)").replace("(1)", "(a)"))) == EXPECTED  # --orig-ids
     activity = tmp_path / "my activity"
     activity.write_text('$ns_ at 1 "$g(0) start"; # SUMO-ID: b\n$ns_ at 9 "$g(1) stop"; # SUMO-ID: a\n')
     assert facts(load(NS2)) == EXPECTED
@@ -120,8 +122,11 @@ def test_degrees_become_metres(load):
     # A ten-thousandth of a degree along the equator is 2 pi 6378137 m / 3600000.
     steps = {0: {"a": 10}, 1: {"a": 10.0001}}
     table = "id,time,x,y\na,0,10,0\na,1,10.0001,0\n"
+    geo = '<fcd-output.geo value="true"/>'
+    metadata = f"<fcd-export><metadata><sumoConfiguration>{geo}</sumoConfiguration></metadata>"
     for traffic in (
-        load(fcd(steps, options='<fcd-output.geo value="true"/>')),
+        load(fcd(steps, options=geo)),
+        load(metadata + fcd(steps).partition("<fcd-export>")[2]),
         load(table, coordinates="degrees"),
         load(table.replace("x,y", "Longitude,Latitude")),
     ):
@@ -240,6 +245,10 @@ def test_named_columns_and_a_separate_date(load):
         (fcd(), {"coordinates": "degrees"}, "no longitude"),
         (SUMO_CSV.replace("person_lane", "other"), {}, "persons"),
         (NS2.replace("setdest 890", "fly 890"), {}, "line 7"),
+        (NS2.replace(" 900", " 13").replace(" 8", " 13.").replace(" 5", " 13."), {}, "metres or degrees"),
+        (log(a=[(0, 0), (1, 9)], Total=[(1, 9)]), {}, "line 4.*totals"),
+        (log(a=[("9" * 400 + ":00", 0)]), {}, "line 2.*not a time"),
+        (log(a=[(0, 0), ("", 9)]), {}, "line 3: time '' is empty"),
         ("1,0,5,5\n", {}, "no header.*`columns`"),
         ("1,0,5,5\n", {"columns": ["time", "x", "y"]}, "4 columns"),
         (log(a=[(0, 0)]), {"columns": {"time": "tim"}}, "Did you mean 'time'"),

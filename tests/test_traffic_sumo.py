@@ -48,6 +48,11 @@ def test_a_run_is_bounded_repeatable_and_leaves_the_folder_alone(config):
     assert {path.name: path.read_text() for path in config.parent.iterdir()} == FILES
 
 
+def test_the_time_needed_counts_from_when_recording_begins(config):
+    config.write_text(FILES["run.sumocfg"].replace("<log", '<device.fcd.begin value="100"/><log'))
+    assert load_traffic(config, Plane(), needed_s=20).duration_s >= 20
+
+
 def test_inputs_are_listed_and_outputs_are_not(config):
     assert {path.name for path in traffic_files(config)} == set(FILES) - {"mine.xml"}
 

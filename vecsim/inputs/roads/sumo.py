@@ -9,6 +9,7 @@ from vecsim.inputs.roads.network import Point, Road, Roads, mark_returns
 from vecsim.inputs.roads.projection import project
 
 DIRECTIONS_APART_M = 20.0  # at most, between the middle lanes of one two-way street
+NO_PLACE = ("!", "-")  # no projection, and netconvert's --simple-projection, which PROJ does not know
 
 
 def read_sumo(stream: BufferedIOBase, plane: Plane) -> Roads:
@@ -45,9 +46,10 @@ def _connects_cars(connection: Any) -> bool:
 
 
 def _on_plane(shapes: list[tuple[Point, ...]], net: Any, plane: Plane) -> list[tuple[Point, ...]]:
-    if not shapes or not net.hasGeoProj():
+    # sumolib offers no public way to see the projection before it hands it to PROJ.
+    if not shapes or (projection := net._location["projParameter"]) in NO_PLACE:
         return shapes
-    projection, (east_m, north_m) = net.getGeoProj().srs, net.getLocationOffset()[:2]
+    east_m, north_m = net.getLocationOffset()[:2]
     if plane.fixed:
         return project(shapes, projection, plane, (east_m, north_m))
     plane.fix(projection, (east_m, north_m))

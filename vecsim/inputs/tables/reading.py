@@ -6,13 +6,14 @@ from itertools import chain, islice
 from pathlib import Path
 
 from vecsim.errors import InputError
-from vecsim.inputs.tables.layout import Columns, Layout, Roles, find_layout, place_roles, split
+from vecsim.inputs.tables.layout import Columns, Layout, Roles, find_layout, place_roles, plain, split
 from vecsim.inputs.tables.numbers import decimal_marks, is_number
 from vecsim.inputs.tables.rows import Rows
 from vecsim.inputs.text import CutOffError, read_bytes, read_lines
 
 _RUN = 20_000
 _HEAD = 50
+_TOTALS = ("total", "totals", "grandtotal", "sum")
 
 
 def read_table(path: Path, roles: Roles, columns: Columns = None) -> Iterator[Rows]:
@@ -93,6 +94,7 @@ def _runs(source: _Lines, lines: Iterator[str], layout: Layout) -> Iterator[Rows
         if open_ended and _is_partial([cells for _, cells in run[-_HEAD:]]):
             sign = f"line {run.pop()[0]} is short and has no line end (add one if the file is whole)"
             source.cut = CutOffError(source.path, sign)
+        _refuse_totals(source.path, run[-1:])
         text = {
             role: [cells[place].strip() if place < len(cells) else "" for _, cells in run]
             for role, place in layout.places.items()
@@ -101,6 +103,13 @@ def _runs(source: _Lines, lines: Iterator[str], layout: Layout) -> Iterator[Rows
         if run:
             numbers, assumed = [line for line, _ in run], marks or _assumed_marks(text, layout.separator)
             yield Rows(source.path, headings, text, numbers, assumed, open_ended=open_ended)
+
+
+def _refuse_totals(path: Path, records: list[tuple[int, list[str]]]) -> None:
+    """A spreadsheet's row of sums would pass for one more site, task or vehicle."""
+    for line, cells in records:
+        if plain(next(filter(str.strip, cells))) in _TOTALS:
+            raise InputError(f"{path}, line {line}: this looks like a row of totals. Remove or rename it.")
 
 
 def _assumed_marks(text: dict[str, list[str]], separator: str) -> set[str]:

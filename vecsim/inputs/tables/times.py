@@ -13,7 +13,8 @@ from vecsim.inputs.tables.numbers import is_number
 from vecsim.inputs.tables.rows import Rows
 
 Kind = Literal["number", "clock time", "date", "date with a time zone"]
-_CLOCK = re.compile(r"(?:(\d+):(?=\d+:\d+:))?(\d+):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))?(?: ?([ap])m)?", re.I)
+_DAYS_AND_HOURS = r"(?:(\d{1,6}):(?=\d+:\d+:))?(\d{1,6})"
+_CLOCK = re.compile(rf"{_DAYS_AND_HOURS}:([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))?(?: ?([ap])m)?", re.I)
 _DATE_TIME = re.compile(r"(.*?\d)[,T\s]+(\d+:\d\d[\d:.,]*(?: ?[ap]m)?)\s*(Z|UTC|GMT|[-+]\d\d:?\d\d)?", re.I)
 _DAY_FORMATS = {
     "day": ("%d %m %Y", "%d %m %y"),
@@ -35,6 +36,8 @@ class Clock:
 
     def column(self, rows: Rows, role: str) -> Floats:
         cells = rows.text[role]
+        if "" in cells:
+            raise rows.error(cells.index(""), role, "is empty")
         if not self._format and self.kind in (None, "number") and is_number(cells[0]):
             self.kind, values = "number", rows.numbers(role) / self._per_second
             for row in np.flatnonzero(abs(values) > _LATEST_S):

@@ -9,6 +9,8 @@ from vecsim.errors import InputError
 from vecsim.inputs.markup import parse_xml
 from vecsim.inputs.traffic.recording import Recording
 
+_TRUE = ("true", "1", "yes", "on", "x", "t")  # as SUMO reads an option
+
 
 def read_fcd(path: Path, recording: Recording) -> None:
     recording.stepped = True
@@ -46,13 +48,23 @@ class _Reader:
             self.steps.append(self.time)
         elif tag == "vehicle":
             raise ValueError("a vehicle comes before the first <timestep>")
+        elif self.time is None:
+            self._on_option(tag, attributes.get("value", ""))
 
     def on_comment(self, text: str) -> None:
-        """Only SUMO's echo of its options tells what x and y are."""
-        if not self.root and re.search(r"<\w*onfiguration\b", text):
-            flags = re.findall(r'<fcd-output\.(geo|utm) value="(?:true|1|yes|on|x|t)"', text, re.I)
-            self.recording.unit = "degrees" if "geo" in flags else "metres"
-            self.recording.utm = "utm" in flags
+        if not self.root:
+            for tag, value in re.findall(r'<([\w.-]+)(?: value="([^"]*)")?', text):
+                self._on_option(tag, value)
+
+    def _on_option(self, tag: str, value: str) -> None:
+        """Only SUMO's echo of its options tells what x and y are. It is a comment, or else <metadata>."""
+        is_set = value.lower() in _TRUE
+        if tag.lower().endswith("configuration"):
+            self.recording.unit = "metres"
+        elif tag == "fcd-output.geo" and is_set:
+            self.recording.unit = "degrees"
+        elif tag == "fcd-output.utm" and is_set:
+            self.recording.utm = True
 
     def flush(self) -> None:
         if self.steps:

@@ -19,7 +19,8 @@ from vecsim.inputs.traffic.recording import Recording
 
 def _sumo(attribute: str) -> tuple[str, ...]:
     """SUMO names the columns after whoever comes first, and puts everybody in them."""
-    return f"vehicle_{attribute}", f"person_{attribute}", f"container_{attribute}"
+    names = [f"{first}_{attribute}" for first in ("vehicle", "person", "container")]
+    return *names, *(f"timestep_{name}" for name in names)  # the second with --output.column-header full
 
 
 _ROLES = {
@@ -84,7 +85,9 @@ def _names(rows: Rows, xs: Floats) -> list[str]:
 
 def _times(rows: Rows, names: NDArray[np.object_], recording: Recording) -> Floats:
     if "date" in rows.text and clock_seconds(rows.text["time"][0]) is not None:
-        joined = [f"{day} {time}" for day, time in zip(rows.text["date"], rows.text["time"], strict=True)]
+        joined = [
+            f"{day} {time}".strip() for day, time in zip(rows.text["date"], rows.text["time"], strict=True)
+        ]
         rows = replace(rows, text={"time": joined})
     times = recording.clock.column(rows, "time")
     if recording.clock.kind == "clock time" and not recording.stepped:
@@ -97,7 +100,7 @@ def _times(rows: Rows, names: NDArray[np.object_], recording: Recording) -> Floa
 
 def _has_lanes(rows: Rows, first: int, recording: Recording) -> bool:
     """Whether vehicles have a lane. A mesoscopic run gives them an edge, as it does persons."""
-    heading = plain(rows.headings.get("vehicle", ""))
+    heading = plain(rows.headings.get("vehicle", "")).removeprefix("timestep")
     if "lane" in rows.text and (rows.text["lane"][first] or heading != "vehicleid"):
         return True
     if heading in ("personid", "containerid"):

@@ -33,7 +33,8 @@ def run_sumo(path: Path, recording: Recording, needed_s: float) -> None:
             root_tag(file)  # refuses entities, which SUMO would expand
     recording.stepped, recording.clock.kind = True, "number"
     start, end = recording.window
-    end = min(end, max(start, _time(path, options, "begin", 0.0)) + needed_s)
+    start = max(start, *(_time(path, options, name, 0.0) for name in ("begin", "device.fcd.begin")))
+    end = min(end, start + needed_s)
     if math.isfinite(end):
         options["end"] = str(min(end + recording.margin_s, _time(path, options, "end", math.inf)))
     with TemporaryDirectory(prefix="vecsim-") as name:
