@@ -113,6 +113,7 @@ CASES = {
     changing('nodes.edge.cpu_changes=[["5 s", 2], ["1 s", 3]]'): "times must rise",
     traffic("fcd.xml", ", start = 3, end = 1"): "`start` must be a time before `end`",
     traffic("fcd.xml", ", start = true"): "start: expected",
+    changing('tasks.job.replay={ file = "unnamed.csv", start = true }'): "start: expected",
     # Names that refer to nothing, and settings that would do nothing
     "alone.toml": "there is no server",
     "missing.toml": "no such scenario file",

@@ -5,9 +5,10 @@ import shlex
 import pytest
 from click.testing import CliRunner
 
-from bad_inputs import CASES, stamps, write_files
+from bad_inputs import CASES, SCENARIO, stamps, write_files
 from fuzzing import CHECKS, fuzz
 from vecsim.cli.commands import main
+from vecsim.study.plan import plan
 from worlds import prefer, run
 
 
@@ -45,4 +46,25 @@ def test_sites_in_another_city_get_a_note(tmp_path, capsys):
     (tmp_path / "masts.csv").write_text("lon,lat\n11.34,54.49\n")
     trace, masts = {"model": "trace", "file": tmp_path / "cab.csv"}, {"sites": tmp_path / "masts.csv"}
     run("nearest", {"nodes.car.mobility": trace, "nodes.edge.position": masts})
-    assert "1,112 km apart" in capsys.readouterr().err
+    assert "at least 1,112." in capsys.readouterr().err
+
+
+GRID = {"model": "grid", "blocks": [4, 4], "block": "200 m", "speed": "10 m/s"}
+
+
+@pytest.mark.parametrize(
+    ("changes", "note"),
+    [
+        ({"nodes.edge.range": "499 m"}, "'edge': they are at least 0.50 km apart"),
+        ({"nodes.edge.range": "501 m"}, None),
+        ({"nodes.edge.range": "99 m", "nodes.edge.position": [{"choice": ["0 m", "300 m"]}, "400 m"]}, None),
+        ({"roads": GRID}, None),
+        ({"roads": GRID | {"block": "250 m"}}, "0% of the traffic of 'car' lies within 20 m of a road"),
+    ],
+)
+def test_traffic_away_from_the_stations_or_the_roads_gets_a_note(changes, note, tmp_path):
+    (tmp_path / "cab.csv").write_text("time,x_m,y_m\n0,300,400\n10,400,400\n")
+    (tmp_path / "s.toml").write_text(SCENARIO)
+    trace = {"nodes.car.mobility": {"model": "trace", "file": tmp_path / "cab.csv"}}
+    _, *notes = plan(tmp_path / "s.toml", overrides=trace | changes).notes  # the first is of the cab's name
+    assert [note in each for each in notes] == ([True] if note else [])

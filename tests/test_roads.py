@@ -18,7 +18,7 @@ from vecsim.inputs.roads import files, osm_tags
 from vecsim.inputs.roads.files import read_network
 from vecsim.inputs.roads.generate import grid, highway, ring
 from vecsim.inputs.roads.network import Road, Roads
-from vecsim.inputs.roads.placement import points_along
+from vecsim.inputs.roads.placement import distances_m, points_along
 from vecsim.inputs.roads.routing import Router
 from vecsim.inputs.roads.search import Search
 
@@ -67,17 +67,17 @@ def test_places_spread_evenly_along_a_highway(two_way):
     close(places, [(0, 0), (75, 0), (225, 0), (300, 0)])
 
 
+def test_the_distance_to_a_road_is_to_its_side_or_its_end():
+    close(distances_m(grid(1, 1, 100, 10).all, [(30, 0), (40, 70), (-3, -4), (150, 20)]), [0, 30, 5, 50])
+
+
 @pytest.mark.parametrize(
     ("make", "cause"),
     [
-        (lambda: grid(0, 3, 100, 10), "at least one column"),
         (lambda: grid(10**4, 10**4, 100, 10), "100,000 blocks"),
-        (lambda: grid(2, 2, nan, 10), "length of a block"),
-        (lambda: ring(100, []), "segments"),
+        (lambda: grid(2, 2, nan, 10), "finite points"),
         (lambda: highway(100, [10, 0], True), "speed"),
-        (lambda: points_along(ring(100, [10]), [1.5]), "from 0 to 1"),
-        (lambda: Router(ring(100, [10]), trip_m=0), "length of a trip"),
-        (lambda: Router(ring(100, [10])).roam(uniforms(0), 0, inf), "speed factor"),
+        (lambda: next(Router(ring(100, [10])).roam(uniforms(0), 0, inf)), "speed factor"),
         (lambda: Router(highway(100, [10], False)).roam(uniforms(0), 0, 1), "arrive and depart"),
         (lambda: Router(Roads([Road(0, 1, ((0, 0), (1, 0)), 1)])).trip(uniforms(0), 0, 1), "no route"),
     ],

@@ -6,6 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
+Point = tuple[float, float]
+
+
+def corners_of(xs: Floats, ys: Floats) -> tuple[Point, Point]:
+    """The south-west and north-east corner of the box round some points."""
+    return (float(xs.min()), float(ys.min())), (float(xs.max()), float(ys.max()))
 
 
 class Plane:

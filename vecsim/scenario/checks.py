@@ -1,10 +1,8 @@
 """Checks that span several tables of a scenario."""
 
-from math import inf
-
 from vecsim.errors import SettingError, suggest
 from vecsim.scenario.nodes import ALWAYS, NodeGroup
-from vecsim.scenario.places import Along, Drift, Driving, Grid, Line, Points, Sites, Still, Trace
+from vecsim.scenario.places import Along, Drift, Driving, Grid, Line, Points, Sites, Still
 from vecsim.scenario.plug_ins import PlugIn
 from vecsim.scenario.radio import ThreeGpp
 from vecsim.scenario.settings import Scenario
@@ -21,22 +19,14 @@ def check(scenario: Scenario) -> None:
     if scenario.warmup >= scenario.duration:
         raise SettingError("warmup", "must be shorter than duration, or no task would count.")
     for name, wiring in scenario.backhaul.items():
-        for end in wiring.between:
-            if _group(scenario, f"backhaul.{name}.between", end).moves:
-                raise SettingError(f"backhaul.{name}.between", f"'{end}' moves, so no wire can reach it.")
-        near, far = (scenario.nodes[end] for end in wiring.between)
-        if near is far and near.count is None and not isinstance(near.position, Points | Sites):
-            raise SettingError(f"backhaul.{name}.between", "joins one node to itself. Name two, or a group.")
+        _check_wiring(scenario, f"backhaul.{name}.between", wiring.between)
     for name, group in scenario.nodes.items():
-        for check_group in (
-            _check_role,
-            _check_radio,
-            _check_energy,
-            _check_scheduler,
-            _check_placement,
-            _check_drift,
-        ):
-            check_group(scenario, name, group)
+        _check_role(scenario, name, group)
+        _check_radio(scenario, name, group)
+        _check_energy(scenario, name, group)
+        _check_scheduler(scenario, name, group)
+        _check_placement(scenario, name, group)
+        _check_drift(scenario, name, group)
     for name, task_class in scenario.tasks.items():
         for source in task_class.sources:
             _check_source(scenario, f"tasks.{name}.from", source)
@@ -53,6 +43,15 @@ def _group(scenario: Scenario, key: str, name: str) -> NodeGroup:
     return scenario.nodes[name]
 
 
+def _check_wiring(scenario: Scenario, key: str, ends: tuple[str, str]) -> None:
+    for end in ends:
+        if _group(scenario, key, end).moves:
+            raise SettingError(key, f"'{end}' moves, so no wire can reach it.")
+    group = scenario.nodes[ends[0]]
+    if ends[0] == ends[1] and group.count is None and not isinstance(group.position, Points | Sites):
+        raise SettingError(key, "joins one node to itself. Name two, or a group.")
+
+
 def _check_role(scenario: Scenario, name: str, group: NodeGroup) -> None:
     key = f"nodes.{name}"
     if group.is_server and group.cpu is None:
@@ -62,7 +61,7 @@ def _check_role(scenario: Scenario, name: str, group: NodeGroup) -> None:
     if group.is_remote and name not in scenario.wired:
         example = f'[backhaul.wan] with between = ["NODE", "{name}"] and delay = "20 ms"'
         raise SettingError(key, f"is reached by wire, but is on no backhaul. Add {example}.")
-    if group.background and (group.cpu is None or group.cpu.expectation() == inf):
+    if group.background and not group.has_finite_cpu:
         raise SettingError(f"{key}.background", "needs a finite cpu to keep busy. Set one, or remove it.")
     unused = (() if group.is_server else _SERVER_KEYS) + (() if scenario.is_station(name) else _STATION_KEYS)
     for setting in unused:
@@ -99,8 +98,8 @@ def _check_radio(scenario: Scenario, name: str, group: NodeGroup) -> None:
 
 
 def _check_energy(scenario: Scenario, name: str, group: NodeGroup) -> None:
-    key, makes_tasks = f"nodes.{name}", any(name in each.sources for each in scenario.tasks.values())
-    if group.capacitance and (group.cpu is None or group.cpu.expectation() == inf):
+    key, makes_tasks = f"nodes.{name}", scenario.makes_tasks(name)
+    if group.capacitance and not group.has_finite_cpu:
         raise SettingError(f"{key}.capacitance", "needs a finite cpu, whose speed sets the energy.")
     if group.battery and (group.is_server or not makes_tasks):
         raise SettingError(f"{key}.battery", "is for a vehicle that makes tasks and serves nobody else.")
@@ -116,15 +115,15 @@ def _check_scheduler(scenario: Scenario, name: str, group: NodeGroup) -> None:
         raise SettingError(
             f"{key}.cpu", "missing, so its cores, scheduler or queue_limit would have no effect."
         )
-    if group.cpu_changes and (group.cpu is None or group.cpu.expectation() == inf):
+    if group.cpu_changes and not group.has_finite_cpu:
         raise SettingError(f"{key}.cpu_changes", "needs a finite cpu to change. Set one, or remove it.")
     if group.scheduler != "reserved":
         if group.price and group.price.per_ghz != ZERO:
             raise SettingError(f"{key}.price.per_ghz", 'is the price of a slice. Set scheduler = "reserved".')
         return
-    if not group.is_server or any(name in task_class.sources for task_class in scenario.tasks.values()):
+    if not group.is_server or scenario.makes_tasks(name):
         raise SettingError(f"{key}.scheduler", "only a server that makes no tasks can sell slices. Use fifo.")
-    if group.cores > 1 or group.cpu_changes or (group.cpu and group.cpu.expectation() == inf):
+    if group.cores > 1 or group.cpu_changes or not group.has_finite_cpu:
         problem = "a reserved server sells one finite pool that does not change. Give it as cpu, with 1 core."
         raise SettingError(f"{key}.cpu", problem)
     if group.background:
@@ -141,7 +140,7 @@ def _check_placement(scenario: Scenario, name: str, group: NodeGroup) -> None:
     )
     if on_roads and scenario.roads is None:
         raise SettingError("roads", f"missing, and '{name}' is on them. Add a [roads] table.")
-    if isinstance(mobility, Trace) or (isinstance(mobility, Driving) and mobility.arrivals):
+    if group.flows:
         for setting, is_set in (("count", group.count is not None), ("present", group.present != ALWAYS)):
             if is_set:
                 raise SettingError(f"{key}.{setting}", "has no effect, as the traffic sets it. Remove it.")
@@ -156,7 +155,7 @@ def _check_drift(scenario: Scenario, name: str, group: NodeGroup) -> None:
             raise SettingError(
                 key, f"{chain} must end, within {MAX_DRIFT_DEPTH} steps, at a node with no drift."
             )
-        if group.count == 0 or (group.comes_and_goes and group.present == ALWAYS):
+        if group.count == 0 or group.flows:
             raise SettingError(key, f"'{anchor}' must have a count of 1 or more to drift around.")
         followed.append(anchor)
 

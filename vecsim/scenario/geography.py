@@ -1,21 +1,30 @@
-"""Reading a scenario's roads, traffic and sites onto one plane."""
+"""Reading a scenario's roads, traffic and sites onto one plane.
+
+Each reader is imported where it is needed, as most scenarios need none and networkx is slow to load.
+"""
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import repeat
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vecsim.errors import InputError, SettingError
-from vecsim.scenario.places import Along, Driving, Grid, Highway, Ring, RoadFile, Sites, Trace
+from vecsim.scenario.places import Along, Driving, Grid, Highway, Ring, RoadFile, RoadModel, Sites, Trace
 from vecsim.scenario.settings import Scenario
 
 if TYPE_CHECKING:
-    from vecsim.inputs.plane import Plane
+    from vecsim.inputs.plane import Plane, Point
     from vecsim.inputs.roads.network import Roads
     from vecsim.inputs.traffic.types import Traffic
+
+ON_ROAD_M = 20.0  # leaves room for wide roads, junctions and the error of a GPS fix
+LEAST_SHARE_ON_ROADS = 0.75
+_PROBES = 200
 
 
 @dataclass
@@ -25,9 +34,25 @@ class Geography:
     roads: Roads | None = None
     along: dict[str, Roads] = field(default_factory=dict)
     traffic: dict[str, Traffic] = field(default_factory=dict)  # groups that divide a trace share the object
-    sites: dict[str, list[tuple[float, float]]] = field(default_factory=dict)
+    sites: dict[str, list[Point]] = field(default_factory=dict)
     files: list[Path] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def distinct_traffic(self) -> dict[Traffic, str]:
+        """The traffic of each file, with a group that uses it."""
+        return {traffic: name for name, traffic in self.traffic.items()}
+
+
+@dataclass
+class _Sources:
+    """All the settings that a geography depends on. The dictionaries are by group."""
+
+    roads: RoadModel | None
+    along: dict[str, str | Path] = field(default_factory=dict)
+    sites: dict[str, Sites] = field(default_factory=dict)
+    traces: dict[str, Trace] = field(default_factory=dict)
+    sumo_s: float = 0.0  # how much traffic is needed of SUMO, if it has to be run
 
 
 _latest: tuple[object, Geography] | None = None  # the points of a sweep nearly always share their files
@@ -35,87 +60,79 @@ _latest: tuple[object, Geography] | None = None  # the points of a sweep nearly 
 
 def load_geography(scenario: Scenario) -> Geography:
     global _latest
-    along: dict[str, str | Path] = {
-        name: g.position.along for name, g in scenario.nodes.items() if isinstance(g.position, Along)
-    }
-    sites = {name: g.position for name, g in scenario.nodes.items() if isinstance(g.position, Sites)}
-    traces = {
-        name: group.mobility.model_copy(update={"share": 1.0})
-        for name, group in scenario.nodes.items()
-        if isinstance(group.mobility, Trace)
-    }
-    if not (scenario.roads or along or sites or traces):
+    if (sources := _sources(scenario)) == _Sources(roads=None):
         return Geography()
-    files = _files(scenario, along, sites, traces)
-    runs_sumo = any(trace.file.suffix.lower() == ".sumocfg" for trace in traces.values())
-    key = (
-        scenario.roads,
-        along,
-        sites,
-        traces,
-        runs_sumo and scenario.duration,
-        [(file, _stamp(file)) for file in files],
-    )
+    files = list(dict.fromkeys(_files(sources)))
+    key = sources, [(file, file.stat().st_mtime_ns, file.stat().st_size) for file in files]
     if _latest is None or _latest[0] != key:
-        _latest = key, _read(scenario, along, sites, traces, files)
-    _check_use(scenario, _latest[1])
-    return _latest[1]
+        _latest = key, _read(sources, files)
+    geography = _latest[1]
+    _check_shares(scenario)
+    if geography.roads:
+        _check_driving(scenario, geography.roads)
+    return geography
 
 
-def _stamp(file: Path) -> tuple[int, int]:
-    return file.stat().st_mtime_ns, file.stat().st_size
+def _sources(scenario: Scenario) -> _Sources:
+    sources = _Sources(scenario.roads)
+    for name, group in scenario.nodes.items():
+        if isinstance(group.position, Along):
+            sources.along[name] = group.position.along
+        elif isinstance(group.position, Sites):
+            sources.sites[name] = group.position
+        if isinstance(group.mobility, Trace):
+            sources.traces[name] = group.mobility.model_copy(update={"share": 1.0})
+            if group.mobility.file.suffix.lower() == ".sumocfg":
+                sources.sumo_s = scenario.duration
+    return sources
 
 
-def _files(
-    scenario: Scenario, along: dict[str, str | Path], sites: dict[str, Sites], traces: dict[str, Trace]
-) -> list[Path]:
-    files = [scenario.roads.file] if isinstance(scenario.roads, RoadFile) else []
-    files += [path for path in along.values() if isinstance(path, Path)] + [
-        each.sites for each in sites.values()
-    ]
-    for name, trace in traces.items():
+def _files(sources: _Sources) -> Iterator[Path]:
+    if isinstance(sources.roads, RoadFile):
+        yield sources.roads.file
+    yield from (path for path in sources.along.values() if isinstance(path, Path))
+    yield from (each.sites for each in sources.sites.values())
+    for name, trace in sources.traces.items():
         from vecsim.inputs.traffic.load import traffic_files
 
         with _at(f"nodes.{name}.mobility.file"):
-            files += traffic_files(trace.file)
-    return list(dict.fromkeys(files))
+            yield from traffic_files(trace.file)
 
 
-def _read(
-    scenario: Scenario,
-    along: dict[str, str | Path],
-    sites: dict[str, Sites],
-    traces: dict[str, Trace],
-    files: list[Path],
-) -> Geography:
+def _read(sources: _Sources, files: list[Path]) -> Geography:
     from vecsim.inputs.plane import Plane
     from vecsim.inputs.sites import read_sites
 
     geography, plane = Geography(files=files), Plane()
     # Roads come first, so that a SUMO network's own metres become the plane.
-    _read_roads(scenario, along, plane, geography)
-    tied = plane.fixed and not plane.projections
-    in_metres = _read_traces(traces, plane, geography, scenario.duration)
-    for name, each in sites.items():
+    if sources.roads or sources.along:
+        _read_roads(sources, plane, geography)
+    roads_are_placed = plane.fixed
+    plane_is_sumos = plane.fixed and not plane.projections
+    in_metres = _read_traces(sources, plane, geography)
+    for name, each in sources.sites.items():
         with _at(f"nodes.{name}.position.sites"):
             xs, ys = read_sites(each.sites, plane, columns=each.columns, coordinates=each.coordinates)
         geography.sites[name] = list(zip(xs.tolist(), ys.tolist(), strict=True))
-    if in_metres and plane.projections and not tied:
+    if in_metres and plane.projections and not plane_is_sumos:
         problem = "is in metres and another input is in degrees, so they cannot be lined up."
         fix = 'Name its SUMO network in [roads] with model = "file", or give the traffic in degrees.'
         raise SettingError(f"nodes.{in_metres[0]}.mobility.file", f"{problem} {fix}")
+    if geography.roads and plane.projections and not roads_are_placed:
+        geography.notes.append(
+            "The roads have no place on Earth, so the positions in degrees are not lined up with them."
+        )
+    geography.notes += _off_the_roads(geography)
     return geography
 
 
-def _read_roads(scenario: Scenario, along: dict[str, str | Path], plane: Plane, geography: Geography) -> None:
-    if not (scenario.roads or along):
-        return
+def _read_roads(sources: _Sources, plane: Plane, geography: Geography) -> None:
     from vecsim.inputs.roads import generate
     from vecsim.inputs.roads.files import read_network
 
     networks: dict[str | Path, Roads] = {}
     with _at("roads"):
-        match scenario.roads:
+        match sources.roads:
             case Grid(blocks=blocks, block=block, speed=speed):
                 networks["roads"] = generate.grid(*blocks, block, speed)
             case Highway(segment=segment, speeds=speeds, two_way=two_way):
@@ -124,59 +141,80 @@ def _read_roads(scenario: Scenario, along: dict[str, str | Path], plane: Plane, 
                 networks["roads"] = generate.ring(segment, speeds)
             case RoadFile(file=file):
                 networks["roads"] = networks[file] = read_network(file, plane)
-    for name, source in along.items():
-        with _at(f"nodes.{name}.position.along"):
-            geography.along[name] = networks[source] = networks.get(source) or read_network(
-                Path(source), plane
-            )
+    for name, source in sources.along.items():
+        if source not in networks:
+            with _at(f"nodes.{name}.position.along"):
+                networks[source] = read_network(Path(source), plane)
+        geography.along[name] = networks[source]
     geography.roads = next(iter(networks.values()))
 
 
-def _read_traces(traces: dict[str, Trace], plane: Plane, geography: Geography, duration: float) -> list[str]:
+def _read_traces(sources: _Sources, plane: Plane, geography: Geography) -> list[str]:
     """Returns the groups whose traffic is in metres."""
     in_metres = []
-    for name, trace in traces.items():
-        from vecsim.inputs.traffic.load import load_traffic
-
-        if twin := next((other for other in geography.traffic if traces[other].file == trace.file), None):
-            if traces[twin] != trace:
-                raise SettingError(
-                    f"nodes.{name}.mobility", f"must read the file with the options of '{twin}'."
-                )
-            geography.traffic[name] = geography.traffic[twin]
-            continue
-        options = trace.model_dump(include={"columns", "coordinates", "start", "end", "date_format"})
-        before = plane.projections
+    first_users: dict[Path, str] = {}
+    for name, trace in sources.traces.items():
+        first, projections = first_users.setdefault(trace.file, name), plane.projections
         with _at(f"nodes.{name}.mobility"):
-            traffic = load_traffic(
-                trace.file,
-                plane,
-                max_gap_s=trace.max_gap,
-                max_speed_mps=trace.max_speed,
-                needed_s=duration,
-                **options,
-            )
-        geography.traffic[name] = traffic
-        geography.notes += traffic.notes
-        in_metres += [name] if plane.projections == before else []
+            if sources.traces[first] != trace:
+                raise InputError(f"must read the file with the options of '{first}'.")
+            if name == first:
+                geography.traffic[name] = _read_trace(trace, plane, sources.sumo_s)
+                geography.notes += geography.traffic[name].notes
+                in_metres += [name] if plane.projections == projections else []
+        geography.traffic[name] = geography.traffic[first]
     return in_metres
 
 
-def _check_use(scenario: Scenario, geography: Geography) -> None:
-    shares: dict[Path, float] = {}
-    for name, group in scenario.nodes.items():
-        if isinstance(mobility := group.mobility, Trace):
-            shares[mobility.file] = shares.get(mobility.file, 0.0) + mobility.share
-            if shares[mobility.file] > 1 + 1e-9:
-                raise SettingError(
-                    f"nodes.{name}.mobility.share", "takes the file's shares over 1. Lower one."
-                )
-        elif isinstance(mobility, Driving) and geography.roads:
-            from vecsim.inputs.roads.routing import Router
+def _read_trace(trace: Trace, plane: Plane, needed_s: float) -> Traffic:
+    from vecsim.inputs.traffic.load import load_traffic
 
-            router = Router(geography.roads)
-            with _at(f"nodes.{name}.mobility"):  # a router refuses roads that allow no such driving
-                (router.trip if mobility.arrivals else router.roam)(iter([0.5] * 10_000), 0.0, 1.0)
+    options = trace.model_dump(include={"columns", "coordinates", "start", "end", "date_format"})
+    return load_traffic(
+        trace.file,
+        plane,
+        max_gap_s=trace.max_gap,
+        max_speed_mps=trace.max_speed,
+        needed_s=needed_s,
+        **options,
+    )
+
+
+def _off_the_roads(geography: Geography) -> Iterator[str]:
+    """Every SUMO network starts at its own origin, so another city's traffic lies over it, but not on it."""
+    networks = {geography.roads, *geography.along.values()} if geography.roads else set()
+    for traffic, name in geography.distinct_traffic.items() if networks else ():
+        from vecsim.inputs.roads.placement import distances_m
+
+        distances = distances_m([road for each in networks for road in each.all], traffic.probes(_PROBES))
+        if (share := (distances <= ON_ROAD_M).mean()) < LEAST_SHARE_ON_ROADS:
+            yield (
+                f"Only about {share:.0%} of the traffic of '{name}' lies within {ON_ROAD_M:g} m of a road. "
+                "Are the traffic and the roads of one place, and in the same coordinates?"
+            )
+
+
+def _check_shares(scenario: Scenario) -> None:
+    taken: dict[Path, float] = defaultdict(float)
+    for name, group in scenario.nodes.items():
+        if isinstance(trace := group.mobility, Trace):
+            taken[trace.file] += trace.share
+            if taken[trace.file] > 1 + 1e-9:
+                raise SettingError(
+                    f"nodes.{name}.mobility.share", "takes its file's shares over 1. Lower one."
+                )
+
+
+def _check_driving(scenario: Scenario, roads: Roads) -> None:
+    """A router refuses roads that allow no such driving, so one route of each group is tried."""
+    from vecsim.inputs.roads.routing import Router
+
+    router = Router(roads)
+    for name, group in scenario.nodes.items():
+        if isinstance(group.mobility, Driving):
+            drive = router.trip if group.mobility.arrivals else router.roam
+            with _at(f"nodes.{name}.mobility"):
+                drive(repeat(0.5), 0.0, 1.0)
 
 
 @contextmanager
@@ -184,6 +222,6 @@ def _at(key: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise SettingError(
-            key, str(error).replace("max_gap_s", "max_gap").replace("max_speed_mps", "max_speed")
-        ) from None
+        # The readers name these two options as `read_traffic` does.
+        problem = str(error).replace("max_gap_s", "max_gap").replace("max_speed_mps", "max_speed")
+        raise SettingError(key, problem) from None

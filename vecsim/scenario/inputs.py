@@ -1,16 +1,13 @@
 """The outside data that a scenario names, read once for all its runs."""
 
 from dataclasses import dataclass
-from itertools import pairwise
-from math import dist
 from pathlib import Path
 
+from vecsim.scenario.coverage import out_of_reach
 from vecsim.scenario.geography import Geography, load_geography
 from vecsim.scenario.limits import check_size
 from vecsim.scenario.replays import Workload, load_workloads
 from vecsim.scenario.settings import Scenario
-
-_FAR_M = 200_000
 
 
 @dataclass
@@ -29,30 +26,19 @@ class Inputs:
 
 def load_inputs(scenario: Scenario) -> Inputs:
     geography = load_geography(scenario)
-    notes = list(geography.notes)
-    for name, traffic in {id(each): (name, each) for name, each in geography.traffic.items()}.values():
-        if scenario.duration > 1.05 * traffic.duration_s + 1:
-            notes.append(
-                f"The traffic of '{name}' ends at {traffic.duration_s:g} s. Its vehicles then stand still."
-            )
-    notes += _far_apart(geography)
+    notes = [*geography.notes, *_ending_early(scenario, geography)]
     workloads, plug_ins = load_workloads(scenario, geography, notes), scenario.plug_ins.values()
     size = check_size(scenario, geography, {name: each.tasks_per_run for name, each in workloads.items()})
+    notes += out_of_reach(scenario, geography, size.members)
     data = [*geography.files, *(file for each in workloads.values() for file in each.files)]
     data += [file for each in plug_ins for file in each.data_files]
     code = [file for each in plug_ins for file in each.code_files]
     return Inputs(geography, *size, list(dict.fromkeys(data)), list(dict.fromkeys(code)), notes, workloads)
 
 
-def _far_apart(geography: Geography) -> list[str]:
-    """Files of two different cities, or swapped columns, leave every server out of reach."""
-    places = {f"'{name}'": sites[0] for name, sites in geography.sites.items()}
-    for name, traffic in geography.traffic.items():
-        places |= {f"'{name}'": (each.xs[0], each.ys[0]) for each in traffic.vehicles[:1]}
-    if geography.roads:
-        places["the roads"] = geography.roads.streets[0].shape[0]
+def _ending_early(scenario: Scenario, geography: Geography) -> list[str]:
     return [
-        f"Are {one} and {other} in one area? They start {dist(here, there) / 1e3:,.0f} km apart."
-        for (one, here), (other, there) in pairwise(places.items())
-        if dist(here, there) > _FAR_M
+        f"The traffic of '{name}' ends at {traffic.duration_s:g} s. Its vehicles then stand still."
+        for traffic, name in geography.distinct_traffic.items()
+        if scenario.duration > 1.05 * traffic.duration_s + 1
     ]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from math import inf
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
@@ -34,6 +34,12 @@ class Census:
     present_s: float  # of a member, on average
 
 
+class Size(NamedTuple):
+    members: dict[str, int]  # of each group
+    tasks_per_run: float
+    horizon_s: float
+
+
 def member_count(name: str, group: NodeGroup, geography: Geography) -> int | None:
     """None for a single node. A list of places gives the count unless the group has one."""
     match group.position:
@@ -54,22 +60,14 @@ def member_names(name: str, count: int | None) -> list[str]:
     return [name] if count is None else [f"{name}-{number}" for number in range(1, count + 1)]
 
 
-def check_size(
-    scenario: Scenario, geography: Geography, replayed: dict[str, float]
-) -> tuple[dict[str, int], float, float]:
-    """Refuses a scenario that is too large. Returns each group's size, and a run's tasks and horizon."""
+def check_size(scenario: Scenario, geography: Geography, replayed: dict[str, float]) -> Size:
+    """Refuses a scenario that is too large. `replayed` has the tasks in a run of each recorded class."""
     census = {name: _census(scenario, name, geography) for name in scenario.nodes}
-    for key, size, things in _counts(scenario, census):
-        if size > (limit := MAX_DURATION_S if key == "duration" else MAX_THINGS):
-            raise SettingError(
-                key, f"{Decimal(size):,.0f} {things} are over the limit of {limit:,.0f}. Use fewer."
-            )
+    _check_counts(scenario, census)
     _check_names(scenario, geography)
-    for name, group in scenario.nodes.items():
-        tables = {f"tasks.{key}": table for key, table in scenario.tasks.items() if name in table.sources}
-        radio = {"radio": scenario.radio} if scenario.radio and group.power is None else {}
-        for key, table in {f"nodes.{name}": group, **tables, **radio}.items():
-            _check_series(key, table, census[name].members)
+    for name, each in census.items():
+        for key, table in _drawn_from(scenario, name).items():
+            _check_series(key, table, each.members)
     tasks = _expected_tasks(scenario, census) | replayed
     if not any(tasks.values()):
         raise SettingError("tasks", "no task would be made. Check the count and presence of the vehicles.")
@@ -85,7 +83,7 @@ def check_size(
         for name, count in tasks.items()
     )
     horizon_s = _horizon_s(scenario.duration, pieces, sum(count for _, count in others))
-    return {name: each.members for name, each in census.items()}, made, horizon_s
+    return Size({name: each.members for name, each in census.items()}, made, horizon_s)
 
 
 def _horizon_s(duration: float, tasks: float, recurring: float) -> float:
@@ -111,14 +109,19 @@ def _census(scenario: Scenario, name: str, geography: Geography) -> Census:
     return Census(1 if count is None else count, time_present(group.present))
 
 
-def _counts(scenario: Scenario, census: dict[str, Census]) -> Iterator[tuple[str, float, str]]:
-    yield "duration", scenario.duration, "seconds"
-    yield "runs", scenario.runs, "runs"
-    yield "nodes", sum(each.members for each in census.values()), "nodes"
+def _check_counts(scenario: Scenario, census: dict[str, Census]) -> None:
+    def check(key: str, count: float, things: str, limit: float = MAX_THINGS) -> None:
+        if count > limit:  # as a Decimal, since a count may be too large for a float
+            problem = f"{Decimal(count):,.0f} {things} are over the limit of {limit:,.0f}."
+            raise SettingError(key, f"{problem} Use fewer.")
+
+    check("duration", scenario.duration, "seconds", MAX_DURATION_S)
+    check("runs", scenario.runs, "runs")
+    check("nodes", sum(each.members for each in census.values()), "nodes")
     for name, group in scenario.nodes.items():
-        yield f"nodes.{name}.cores", group.cores, "cores"
+        check(f"nodes.{name}.cores", group.cores, "cores")
     for name, wiring in scenario.backhaul.items():
-        yield f"backhaul.{name}", _wires(wiring, census), "wires"
+        check(f"backhaul.{name}", _wires(wiring, census), "wires")
 
 
 def _wires(wiring: Wiring, census: dict[str, Census]) -> int:
@@ -127,8 +130,7 @@ def _wires(wiring: Wiring, census: dict[str, Census]) -> int:
 
 
 def _check_names(scenario: Scenario, geography: Geography) -> None:
-    traces = {id(traffic): traffic for traffic in geography.traffic.values()}
-    names = Counter(vehicle.name for traffic in traces.values() for vehicle in traffic.vehicles)
+    names = Counter(vehicle.name for traffic in geography.distinct_traffic for vehicle in traffic.vehicles)
     for name, group in scenario.nodes.items():
         if not isinstance(group.mobility, Trace):
             names.update(member_names(name, _named_members(scenario, name, geography)))
@@ -148,9 +150,18 @@ def possible_names(scenario: Scenario, name: str, geography: Geography) -> list[
 
 def _named_members(scenario: Scenario, name: str, geography: Geography) -> int | None:
     group = scenario.nodes[name]
-    if isinstance(group.mobility, Driving) and group.mobility.arrivals:
+    if group.flows:
         return 2 * _census(scenario, name, geography).members + 100  # more than will arrive
     return member_count(name, group, geography)
+
+
+def _drawn_from(scenario: Scenario, name: str) -> dict[str, BaseModel]:
+    """The tables, by key, from which a group's members draw their values."""
+    tables: dict[str, BaseModel] = {f"nodes.{name}": scenario.nodes[name]}
+    tables |= {f"tasks.{key}": table for key, table in scenario.tasks.items() if name in table.sources}
+    if scenario.radio and scenario.nodes[name].power is None:
+        tables["radio"] = scenario.radio
+    return tables
 
 
 def _check_series(key: str, table: BaseModel | dict[str, Any], members: int) -> None:

@@ -6,15 +6,8 @@ from pydantic_core import ErrorDetails
 
 from vecsim.errors import SettingError, suggest
 
-_TAGGED = {
-    "mobility",
-    "path_loss",
-    "fading",
-    "roads",
-    "position",
-    "along",
-    "scheduler",
-}  # pydantic adds the form after these
+# After each of these keys, pydantic's path has the name of the form that the value took.
+_TAGGED = {"mobility", "path_loss", "fading", "roads", "position", "along", "scheduler"}
 _EXAMPLES = {
     "duration": 'duration = "100 s"',
     "tasks": "a [tasks.NAME] table",

@@ -3,13 +3,7 @@
 from math import inf
 from typing import Annotated, Literal, Self
 
-from pydantic import (
-    AfterValidator,
-    Discriminator,
-    StrictBool,
-    Tag,
-    model_validator,
-)
+from pydantic import AfterValidator, Discriminator, StrictBool, Tag, model_validator
 
 from vecsim.errors import SettingError
 from vecsim.scenario import units
@@ -22,8 +16,11 @@ from vecsim.scenario.table import (
     ZERO,
     Count,
     DrawnCycles,
+    DrawnFactor,
     DrawnPower,
+    DrawnWeight,
     Intervals,
+    Length,
     Moment,
     Period,
     PositiveCount,
@@ -40,7 +37,6 @@ Scheduler = Annotated[
     | Annotated[PlugIn, Tag("plug-in")],
     Discriminator(lambda raw: "plug-in" if isinstance(raw, dict | PlugIn) else "name"),
 ]
-Factor = Annotated[Distribution, Drawn(Fixed(units.NUMBER))]
 
 
 class Background(Table):
@@ -56,8 +52,8 @@ class Background(Table):
 
 
 class Price(Table):
-    per_mbit: Annotated[Distribution, Drawn(Fixed(units.NUMBER, zero=True))] = ZERO
-    per_ghz: Annotated[Distribution, Drawn(Fixed(units.NUMBER, zero=True))] = ZERO
+    per_mbit: DrawnWeight = ZERO
+    per_ghz: DrawnWeight = ZERO
 
     @staticmethod
     def in_si(per_mbit: float, per_ghz: float) -> tuple[float, float]:
@@ -89,7 +85,7 @@ class NodeDefaults(Table):
     cores: PositiveCount = 1
     scheduler: Scheduler = "fifo"
     queue_limit: PositiveCount | None = None
-    cpu_changes: Annotated[tuple[tuple[Moment, Factor], ...], AfterValidator(rising)] = ()
+    cpu_changes: Annotated[tuple[tuple[Moment, DrawnFactor], ...], AfterValidator(rising)] = ()
     price: Price | None = None
     serves: StrictBool | None = None
     remote: StrictBool | None = None
@@ -98,7 +94,7 @@ class NodeDefaults(Table):
     present: Intervals = ALWAYS
     outages: Spells | None = None
     link_outages: Spells | None = None
-    height: Annotated[float, Fixed(units.LENGTH)] | None = None
+    height: Length | None = None
     rate: Rate | None = None
     bandwidth: Bandwidth | None = None
     range: Annotated[Distribution, Drawn(Fixed(units.LENGTH, infinite=True))] | None = None
@@ -108,7 +104,7 @@ class NodeDefaults(Table):
     broadcast_interval: Moment | None = None
     energy_per_cycle: Annotated[Distribution, Drawn(Fixed(units.ENERGY_PER_CYCLE, zero=True))] | None = None
     energy_per_bit: Annotated[Distribution, Drawn(Fixed(units.ENERGY_PER_BIT, zero=True))] | None = None
-    capacitance: Annotated[Distribution, Drawn(Fixed(units.NUMBER, zero=True))] | None = None
+    capacitance: DrawnWeight | None = None
     idle_power: Annotated[Distribution, Drawn(Fixed(units.POWER, zero=True))] | None = None
     battery: Battery | None = None
     transfer_limit: PositiveCount | None = None
@@ -127,12 +123,18 @@ class NodeGroup(NodeDefaults):
         return self.kind == "cloud" if self.remote is None else self.remote
 
     @property
-    def comes_and_goes(self) -> bool:
+    def flows(self) -> bool:
+        """Whether traffic sets who the members are, and when."""
         mobility = self.mobility
-        flows = isinstance(mobility, Trace) or (
-            isinstance(mobility, Driving) and mobility.arrivals is not None
-        )
-        return flows or self.present != ALWAYS
+        return isinstance(mobility, Trace) or (isinstance(mobility, Driving) and bool(mobility.arrivals))
+
+    @property
+    def comes_and_goes(self) -> bool:
+        return self.flows or self.present != ALWAYS
+
+    @property
+    def has_finite_cpu(self) -> bool:
+        return self.cpu is not None and self.cpu.expectation() < inf
 
     @property
     def is_server(self) -> bool:

@@ -4,6 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import (
     AfterValidator,
+    BeforeValidator,
     Discriminator,
     Field,
     StrictBool,
@@ -14,15 +15,18 @@ from pydantic import (
 
 from vecsim.errors import SettingError
 from vecsim.scenario import units
-from vecsim.scenario.distributions import Constant, Distribution
-from vecsim.scenario.fields import Drawn, Fixed
+from vecsim.scenario.distributions import Constant
+from vecsim.scenario.fields import Fixed
 from vecsim.scenario.plug_ins import OR_PLUG_IN, PlugIn
 from vecsim.scenario.table import (
     Coordinate,
     Distance,
     DrawnCoordinate,
+    DrawnFactor,
+    DrawnPeriod,
     DrawnVelocity,
     File,
+    Length,
     Moment,
     Period,
     PositiveCount,
@@ -31,10 +35,18 @@ from vecsim.scenario.table import (
     rising,
 )
 
-Length = Annotated[float, Fixed(units.LENGTH)]
 Speed = Annotated[float, Fixed(units.SPEED)]
 Columns = dict[str, str] | tuple[str, ...] | None
 Coordinates = Literal["metres", "degrees"] | None
+
+
+def _number_or_text(raw: object) -> object:
+    if type(raw) not in (int, float) and not isinstance(raw, str):
+        raise ValueError(f"expected seconds, or a time in quotes, not {raw!r:.60}.")
+    return raw
+
+
+FileTime = Annotated[float | str | None, BeforeValidator(_number_or_text)]  # on a data file's own clock
 
 
 class RoadSettings(Table):
@@ -137,8 +149,8 @@ class Drift(Table):
 
 class Driving(Table):
     model: Literal["roads"]
-    speed_factor: Annotated[Distribution, Drawn(Fixed(units.NUMBER))] = Constant(1.0)
-    arrivals: Annotated[Distribution, Drawn(Fixed(units.TIME))] | None = None
+    speed_factor: DrawnFactor = Constant(1.0)
+    arrivals: DrawnPeriod | None = None
     prefill: Moment = 0.0
 
     @model_validator(mode="after")
@@ -154,8 +166,8 @@ class Trace(Table):
     share: Weight = 1.0
     columns: Columns = None
     coordinates: Coordinates = None
-    start: float | str | None = None
-    end: float | str | None = None
+    start: FileTime = None
+    end: FileTime = None
     max_gap: Period | None = None
     max_speed: Speed | None = None
     date_format: str | None = None
@@ -163,8 +175,6 @@ class Trace(Table):
     @field_validator("start", "end", mode="before")
     @classmethod
     def _seconds_or_date(cls, raw: object) -> object:
-        if type(raw) not in (int, float) and not isinstance(raw, str):
-            raise ValueError(f"expected seconds, or a time in quotes, not {raw!r:.60}.")
         try:
             return units.read_quantity(raw, units.TIME)
         except ValueError:

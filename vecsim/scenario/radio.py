@@ -3,11 +3,7 @@
 from math import inf
 from typing import Annotated, Literal, Self
 
-from pydantic import (
-    Field,
-    StrictBool,
-    model_validator,
-)
+from pydantic import Field, StrictBool, model_validator
 
 from vecsim.errors import SettingError
 from vecsim.scenario import units

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import fmean
 from typing import TYPE_CHECKING
 
 from vecsim.errors import InputError, SettingError, suggest
@@ -31,9 +32,7 @@ class Workload:
 
     @property
     def tasks_per_run(self) -> float:
-        return sum(len(tasks["time"]) for run in self.runs.values() for tasks in run.values()) / len(
-            self.runs
-        )
+        return fmean(sum(len(tasks["time"]) for tasks in run.values()) for run in self.runs.values())
 
 
 def load_workloads(scenario: Scenario, geography: Geography, notes: list[str]) -> dict[str, Workload]:
@@ -69,8 +68,7 @@ def _load(scenario: Scenario, name: str, replay: Replay, vehicles: list[str], no
             within = (tasks["time"] >= 0) & (tasks["time"] < scenario.duration)
             outside += int((~within).sum())
             runs[run][vehicle or vehicles[0]] = {role: values[within] for role, values in tasks.items()}
-    taken = {(each.replay and each.replay.task_class) or key for key, each in scenario.tasks.items()}
-    if others := sorted({task_class for task_class, _, _ in recorded} - {chosen, *taken}):
+    if others := sorted(_unclaimed(recorded, scenario) - {chosen}):
         notes.append(f"These classes of {replay.file.name} are not replayed: {', '.join(others[:30])}.")
     workload = Workload(runs, table_files(replay.file))
     if not workload.tasks_per_run:
@@ -82,10 +80,16 @@ def _load(scenario: Scenario, name: str, replay: Replay, vehicles: list[str], no
     return workload
 
 
+def _unclaimed(recorded: Recorded, scenario: Scenario) -> set[str]:
+    """The table's classes that no task class names, or is named after."""
+    claimed = {(each.replay and each.replay.task_class) or name for name, each in scenario.tasks.items()}
+    return {task_class for task_class, _, _ in recorded} - claimed
+
+
 def _class(recorded: Recorded, scenario: Scenario, name: str, replay: Replay) -> str:
     classes = sorted({task_class for task_class, _, _ in recorded})
-    unclaimed = len(classes) == 1 and classes[0] not in scenario.tasks
-    wanted = replay.task_class or (classes[0] if unclaimed else name)
+    has_no_rival = len(classes) == 1 and classes[0] not in scenario.tasks
+    wanted = replay.task_class or (classes[0] if has_no_rival else name)
     if wanted not in classes:
         fix = suggest(wanted, filter(None, classes))
         raise InputError(f"the table has no tasks of class '{wanted}'. Set the option `task_class`. {fix}")

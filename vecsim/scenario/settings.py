@@ -3,12 +3,7 @@
 from math import inf
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import (
-    Field,
-    StrictBool,
-    field_validator,
-    model_validator,
-)
+from pydantic import Field, StrictBool, ValidationInfo, field_validator, model_validator
 
 from vecsim.errors import SettingError
 from vecsim.scenario import units
@@ -20,7 +15,11 @@ from vecsim.scenario.plug_ins import PlugIn
 from vecsim.scenario.radio import Radio, Wiring
 from vecsim.scenario.table import (
     Count,
+    DrawnBits,
     DrawnCycles,
+    DrawnFactor,
+    DrawnPeriod,
+    DrawnWeight,
     Moment,
     Period,
     PositiveCount,
@@ -45,15 +44,15 @@ class TaskClass(Table):
     home = "under [tasks.NAME]"
 
     sources: tuple[str, ...] = Field(alias="from", min_length=1)
-    every: Annotated[Distribution, Drawn(Fixed(units.TIME))] | None = None
-    input: Annotated[Distribution, Drawn(Fixed(units.DATA, zero=True))] | None = None
-    output: Annotated[Distribution, Drawn(Fixed(units.DATA, zero=True))] | None = None
-    output_ratio: Annotated[Distribution, Drawn(Fixed(units.NUMBER, zero=True))] | None = None
+    every: DrawnPeriod | None = None
+    input: DrawnBits | None = None
+    output: DrawnBits | None = None
+    output_ratio: DrawnWeight | None = None
     cycles_per_bit: Annotated[Distribution, Drawn(Fixed(units.CYCLES_PER_BIT))] | None = None
     cycles: DrawnCycles | None = None
     deadline: Annotated[Distribution, Drawn(Fixed(units.TIME, infinite=True))] = Constant(inf)
     budget: Annotated[Distribution, Drawn(Fixed(units.NUMBER, zero=True, infinite=True))] = Constant(inf)
-    probability: Annotated[Distribution, Drawn(Fixed(units.NUMBER))] = Constant(1.0)
+    probability: DrawnFactor = Constant(1.0)
     drop: StrictBool = False
     priority: Annotated[int, Field(strict=True)] = 0
     replay: Replay | None = None
@@ -118,9 +117,10 @@ class Scenario(Table):
 
     @field_validator("nodes")
     @classmethod
-    def _inherit_from_kinds(cls, nodes: dict[str, NodeGroup], info: Any) -> dict[str, NodeGroup]:
+    def _inherit_from_kinds(cls, nodes: dict[str, NodeGroup], info: ValidationInfo) -> dict[str, NodeGroup]:
         def inherit(group: NodeGroup) -> NodeGroup:
-            defaults = info.data.get("kinds", {}).get(group.kind, NodeDefaults())
+            if not (defaults := info.data.get("kinds", {}).get(group.kind)):
+                return group
             keys = defaults.model_fields_set - group.model_fields_set
             return group.model_copy(update={key: getattr(defaults, key) for key in keys})
 
@@ -144,6 +144,9 @@ class Scenario(Table):
         """Whether vehicles reach this group by radio: to compute there, or to get on the backhaul."""
         group = self.nodes[name]
         return group.kind != "cloud" and (group.is_server or name in self.wired)
+
+    def makes_tasks(self, name: str) -> bool:
+        return any(name in task_class.sources for task_class in self.tasks.values())
 
     def resolved(self) -> dict[str, Any]:
         """The scenario with defaults and kinds filled in, as a document that reads back the same."""

@@ -56,9 +56,14 @@ Weight = Annotated[float, Fixed(units.NUMBER, zero=True)]
 Period = Annotated[float, Fixed(units.TIME)]
 Moment = Annotated[float, Fixed(units.TIME, zero=True)]
 OpenMoment = Annotated[float, Fixed(units.TIME, zero=True, infinite=True)]
+Length = Annotated[float, Fixed(units.LENGTH)]
 Distance = Annotated[float, Fixed(units.LENGTH, zero=True)]
 Coordinate = Annotated[float, Fixed(units.LENGTH, negative=True)]
 Ratio = Annotated[float, Fixed(units.RATIO)]
+DrawnPeriod = Annotated[Distribution, Drawn(Fixed(units.TIME))]
+DrawnFactor = Annotated[Distribution, Drawn(Fixed(units.NUMBER))]
+DrawnWeight = Annotated[Distribution, Drawn(Fixed(units.NUMBER, zero=True))]
+DrawnBits = Annotated[Distribution, Drawn(Fixed(units.DATA, zero=True))]
 DrawnCoordinate = Annotated[Distribution, Drawn(Fixed(units.LENGTH, negative=True))]
 DrawnVelocity = Annotated[Distribution, Drawn(Fixed(units.SPEED, negative=True))]
 DrawnPower = Annotated[Distribution, Drawn(Fixed(units.POWER))]
@@ -99,8 +104,8 @@ class Spells(Table):
     """Stretches of time: a timetable, or random ones that last a while and are a while apart."""
 
     during: Intervals | None = None
-    every: Annotated[Distribution, Drawn(Fixed(units.TIME))] | None = None
-    lasting: Annotated[Distribution, Drawn(Fixed(units.TIME))] | None = None
+    every: DrawnPeriod | None = None
+    lasting: DrawnPeriod | None = None
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -5,14 +5,17 @@ from typing import Annotated
 from pydantic import AfterValidator
 
 from vecsim.errors import SettingError, suggest
-from vecsim.scenario import units
-from vecsim.scenario.distributions import Distribution
-from vecsim.scenario.fields import Drawn, Fixed
-from vecsim.scenario.places import Columns
-from vecsim.scenario.table import ZERO, Count, DrawnCycles, File, Table
+from vecsim.scenario.places import Columns, FileTime
+from vecsim.scenario.table import (
+    ZERO,
+    Count,
+    DrawnBits,
+    DrawnCycles,
+    File,
+    Table,
+)
 
 MAX_STEPS = 1000
-Bits = Annotated[Distribution, Drawn(Fixed(units.DATA, zero=True))]
 
 
 class Replay(Table):
@@ -20,15 +23,15 @@ class Replay(Table):
     columns: Columns = None
     run: Count | None = None
     task_class: str | None = None
-    start: float | str | None = None
+    start: FileTime = None
     date_format: str | None = None
 
 
 class StepSettings(Table):
     cycles: DrawnCycles
-    input: Bits = ZERO
-    output: Bits = ZERO
-    after: dict[str, Bits] = {}
+    input: DrawnBits = ZERO
+    output: DrawnBits = ZERO
+    after: dict[str, DrawnBits] = {}
 
 
 def _acyclic(steps: dict[str, StepSettings]) -> dict[str, StepSettings]:

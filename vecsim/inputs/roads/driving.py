@@ -3,7 +3,9 @@
 from collections.abc import Iterable, Iterator
 from math import dist, inf, nextafter
 
-from vecsim.inputs.roads.network import Point, Road
+from vecsim.errors import InputError
+from vecsim.inputs.plane import Point
+from vecsim.inputs.roads.network import Road
 
 Waypoint = tuple[float, float, float]  # time_s, x, y
 
@@ -11,6 +13,8 @@ STRAIGHT = 1e-9  # a bend of fewer radians than this is only rounding
 
 
 def drive(route: Iterable[Road], start_s: float, speed_factor: float) -> Iterator[Waypoint]:
+    if not 0 < speed_factor < inf:
+        raise InputError(f"a vehicle's speed factor must be above zero and finite, not {speed_factor}")
     time_s, here = start_s, None
     for corner, speed_mps in _corners(route):
         if here is not None:

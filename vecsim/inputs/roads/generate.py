@@ -5,7 +5,7 @@ from itertools import product
 from math import ceil, cos, pi, sin, tau
 
 from vecsim.errors import InputError
-from vecsim.inputs.roads.network import Kind, Road, Roads, require_positive
+from vecsim.inputs.roads.network import Kind, Road, Roads
 
 MOST_PIECES = 100_000  # blocks of a grid, or segments of a highway or ring
 CARRIAGEWAYS_APART_M = 5.0
@@ -14,9 +14,7 @@ LEAST_RING_CORNERS = 16  # keeps a ring within 2% of a circle; each corner costs
 
 def grid(columns: int, rows: int, block_m: float, speed_mps: float) -> Roads:
     """Square blocks with two-way streets round each, north and east of the origin."""
-    if min(columns, rows) < 1:
-        raise InputError(f"a grid needs at least one column and one row, not {columns} by {rows}")
-    _check("block", columns * rows, block_m)
+    _check_count(columns * rows, "blocks")
     points = [(x * block_m, y * block_m) for y, x in product(range(rows + 1), range(columns + 1))]
     width, nodes = columns + 1, range(len(points))
     eastward = [(node, node + 1) for node in nodes if node % width < columns]
@@ -28,30 +26,27 @@ def grid(columns: int, rows: int, block_m: float, speed_mps: float) -> Roads:
 
 def highway(segment_m: float, speeds_mps: Sequence[float], two_way: bool) -> Roads:
     """Along the x axis from the origin. A segment has the same speed in both directions."""
-    _check("segment", len(speeds_mps), segment_m)
+    _check_count(len(speeds_mps), "segments")
     out = [
         Road(i, i + 1, ((i * segment_m, 0.0), ((i + 1) * segment_m, 0.0)), speed)
         for i, speed in enumerate(speeds_mps)
     ]
     if not two_way:
         return Roads(out, [out])
-    back = [
-        Road(
-            i,
-            i + 1,
-            tuple((x, CARRIAGEWAYS_APART_M) for x, _ in road.shape[::-1]),
-            road.speed_mps,
-            Kind.RETURN,
-        )
-        for i, road in enumerate(reversed(out), len(out) + 1)
-    ]
+    back = [_opposite(road, start) for start, road in enumerate(reversed(out), len(out) + 1)]
     return Roads([*out, out[-1].turn_into(back[0]), *back, back[-1].turn_into(out[0])], [out, back])
+
+
+def _opposite(segment: Road, start: int) -> Road:
+    """The other carriageway, from the node `start`."""
+    shape = tuple((x, CARRIAGEWAYS_APART_M) for x, _ in reversed(segment.shape))
+    return Road(start, start + 1, shape, segment.speed_mps, Kind.RETURN)
 
 
 def ring(segment_m: float, speeds_mps: Sequence[float]) -> Roads:
     """A regular polygon round the origin, driven anticlockwise from the positive x axis."""
     segments = len(speeds_mps)
-    _check("segment", segments, segment_m)
+    _check_count(segments, "segments")
     sides = ceil(LEAST_RING_CORNERS / segments)  # of each segment
     corners = sides * segments
     radius_m = segment_m / sides / (2 * sin(pi / corners))
@@ -64,7 +59,6 @@ def ring(segment_m: float, speeds_mps: Sequence[float]) -> Roads:
     return Roads(lap, [lap])
 
 
-def _check(piece: str, count: int, length_m: float) -> None:
-    require_positive(f"the length of a {piece}", length_m)
-    if not 1 <= count <= MOST_PIECES:
-        raise InputError(f"there must be from 1 to {MOST_PIECES:,} {piece}s, not {count:,}")
+def _check_count(count: int, pieces: str) -> None:
+    if count > MOST_PIECES:
+        raise InputError(f"there can be at most {MOST_PIECES:,} {pieces}, not {count:,}")

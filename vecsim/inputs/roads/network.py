@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
+from functools import cached_property
 from itertools import pairwise
 from math import dist, inf
 
@@ -11,9 +12,7 @@ import networkx as nx
 import numpy as np
 
 from vecsim.errors import InputError
-from vecsim.inputs.plane import Floats
-
-Point = tuple[float, float]
+from vecsim.inputs.plane import Floats, Point, corners_of
 
 LONGEST_ROAD_M = 1e7
 LEAST_SPEED_MPS = 0.001
@@ -80,6 +79,10 @@ class Roads:
         for road in self.all:
             self.graph.add_edge(road.start, road.end, road=road)
 
+    @cached_property
+    def corners(self) -> tuple[Point, Point]:
+        return corners_of(*np.array([point for road in self.all for point in road.shape]).T)
+
     def shapes(self) -> list[Floats]:
         """The corners of each street, once, for drawing a map."""
         return [np.array(street.shape, dtype=float) for street in self.streets]
@@ -95,8 +98,3 @@ def mark_returns(roads: Iterable[Road], junctions: Iterable[tuple[str, str]], ap
             road.kind = Kind.RETURN
         else:
             unpaired[start, end].append(middle)
-
-
-def require_positive(name: str, value: float) -> None:
-    if not 0 < value < inf:
-        raise InputError(f"{name} must be above zero and finite, not {value}")

@@ -9,8 +9,8 @@ from typing import Any
 import networkx as nx
 
 from vecsim.errors import InputError
-from vecsim.inputs.plane import Plane
-from vecsim.inputs.roads.network import Point, Road, Roads, mark_returns
+from vecsim.inputs.plane import Plane, Point
+from vecsim.inputs.roads.network import Road, Roads, mark_returns
 from vecsim.inputs.roads.osm_tags import admits_cars, speed_mps
 from vecsim.inputs.roads.projection import project
 

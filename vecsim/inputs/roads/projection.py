@@ -6,8 +6,7 @@ from itertools import islice
 import numpy as np
 
 from vecsim.errors import InputError
-from vecsim.inputs.plane import Plane
-from vecsim.inputs.roads.network import Point
+from vecsim.inputs.plane import Plane, Point
 
 MOST_DISTORTION = 0.01
 

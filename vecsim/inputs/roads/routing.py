@@ -8,7 +8,7 @@ import networkx as nx
 
 from vecsim.errors import InputError
 from vecsim.inputs.roads.driving import Waypoint, drive
-from vecsim.inputs.roads.network import Kind, Road, Roads, require_positive
+from vecsim.inputs.roads.network import Kind, Road, Roads
 from vecsim.inputs.roads.search import Places, Search
 
 TRIP_M = 1000.0
@@ -18,17 +18,14 @@ class Router:
     """A destination's street starts within the time that `trip_m` takes at the roads' mean speed."""
 
     def __init__(self, roads: Roads, trip_m: float = TRIP_M) -> None:
-        require_positive("the length of a trip", trip_m)
         self._roads, self._trip_m = roads, trip_m
 
     def roam(self, uniforms: Iterator[float], start_s: float, speed_factor: float) -> Iterator[Waypoint]:
         """Endless: from a random place to one random destination after another."""
-        require_positive("a vehicle's speed factor", speed_factor)
         return drive(_tour(*self._roaming, uniforms), start_s, speed_factor)
 
     def trip(self, uniforms: Iterator[float], start_s: float, speed_factor: float) -> Iterator[Waypoint]:
         """The length of a highway, one lap of a ring, or else the fastest route between two random places."""
-        require_positive("a vehicle's speed factor", speed_factor)
         courses = self._roads.courses
         if not courses:
             route = _journey(*self._travelling, uniforms)

@@ -4,8 +4,8 @@ from io import BufferedIOBase
 from typing import Any
 from xml import sax
 
-from vecsim.inputs.plane import Plane
-from vecsim.inputs.roads.network import Point, Road, Roads, mark_returns
+from vecsim.inputs.plane import Plane, Point
+from vecsim.inputs.roads.network import Road, Roads, mark_returns
 from vecsim.inputs.roads.projection import project
 
 DIRECTIONS_APART_M = 20.0  # at most, between the middle lanes of one two-way street

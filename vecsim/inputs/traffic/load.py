@@ -18,9 +18,7 @@ from vecsim.inputs.traffic.logs import log_files, read_log
 from vecsim.inputs.traffic.ns2 import activity_file, read_ns2
 from vecsim.inputs.traffic.recording import Moment, Recording
 from vecsim.inputs.traffic.sumo import run_sumo, sumo_inputs
-from vecsim.inputs.traffic.types import Traffic, Trajectory
-
-__all__ = ["Traffic", "Trajectory", "load_traffic", "traffic_files"]
+from vecsim.inputs.traffic.types import Traffic
 
 
 def load_traffic(

@@ -1,8 +1,11 @@
 """What every traffic file becomes."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
-from vecsim.inputs.plane import Floats
+import numpy as np
+
+from vecsim.inputs.plane import Floats, Point, corners_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,3 +24,15 @@ class Traffic:
     duration_s: float  # the time of the last step
     vehicles: list[Trajectory]  # by first appearance, then by name
     notes: list[str]  # what was dropped or assumed
+
+    @cached_property
+    def corners(self) -> tuple[Point, Point]:
+        return corners_of(*self._positions())
+
+    def probes(self, count: int) -> list[Point]:
+        """The positions of this many samples, spread evenly over all."""
+        xs, ys = self._positions()
+        return [(xs[row], ys[row]) for row in np.linspace(0, len(xs) - 1, count, dtype=int)]
+
+    def _positions(self) -> tuple[Floats, Floats]:
+        return np.concatenate([v.xs for v in self.vehicles]), np.concatenate([v.ys for v in self.vehicles])
