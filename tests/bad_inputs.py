@@ -99,6 +99,7 @@ CASES = {
     changing("tasks.job.cycles=" + "9" * 5000): "cycles: expected a number of cycles",
     changing("tasks.job.input=inf"): "input: must be finite",
     changing("tasks.job.probability=30"): "must be at most 1",
+    changing("tasks.job.probability={ first = 0.5, step = 0.3 }", "nodes.car.count=3"): "rises above 1",
     changing("radio.rate=0 bit/s"): "rate: must be above zero",
     changing("cost.latency_weight=-1"): "must be zero or more",
     "s.toml --seed -1": "seed: must be at least 0",

@@ -248,6 +248,7 @@ def test_named_columns_and_a_separate_date(load):
         (NS2.replace(" 900", " 13").replace(" 8", " 13.").replace(" 5", " 13."), {}, "metres or degrees"),
         (log(a=[(0, 0), (1, 9)], Total=[(1, 9)]), {}, "line 4.*totals"),
         (log(a=[("9" * 400 + ":00", 0)]), {}, "line 2.*not a time"),
+        (log(a=[(0, 0)], b=[(1, 9)]), {}, "number the rows"),
         (log(a=[(0, 0), ("", 9)]), {}, "line 3: time '' is empty"),
         ("1,0,5,5\n", {}, "no header.*`columns`"),
         ("1,0,5,5\n", {"columns": ["time", "x", "y"]}, "4 columns"),

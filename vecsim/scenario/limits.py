@@ -169,10 +169,12 @@ def _check_series(key: str, table: BaseModel | dict[str, Any], members: int) -> 
     for setting, value in dict(table).items():
         if isinstance(value, BaseModel | dict):
             _check_series(f"{key}.{setting}", value, members)
-        elif isinstance(value, Series) and value.step < 0 and value.of_member(members - 1).expectation() <= 0:
-            raise SettingError(
-                f"{key}.{setting}", f"falls to zero within {members} members. Use a smaller step."
-            )
+        elif isinstance(value, Series):
+            last, fix = value.of_member(members - 1).expectation(), "Use a smaller step."
+            if value.step < 0 and last <= 0:
+                raise SettingError(f"{key}.{setting}", f"falls to zero within {members} members. {fix}")
+            if setting == "probability" and last > 1 + 1e-9:
+                raise SettingError(f"{key}.{setting}", f"rises above 1 within {members} members. {fix}")
         elif setting == "cpu_changes" and any(isinstance(factor, Series) for _, factor in value):
             raise SettingError(f"{key}.{setting}", "takes a number or a random factor, not first and step.")
 

@@ -112,14 +112,24 @@ def _sampling_step(tracks: dict[str, Track]) -> float:
 def _limits(recording: Recording, step: float, max_speed_mps: float | None) -> Limits:
     if recording.exact:
         return Limits(math.inf, math.inf)
-    if 0 < step < _LEAST_LOG_STEP_S and not recording.stepped:
+    if not recording.stepped:
+        _check_log_step(recording, step)
+    # A simulator misses no step of a vehicle that is there, whereas a receiver does.
+    gap_s = 1.5 * step if recording.stepped else min(5 * step, MAX_DEFAULT_GAP_S)
+    return Limits(recording.max_gap_s or gap_s, max_speed_mps or DEFAULT_SPEED_MPS)
+
+
+def _check_log_step(recording: Recording, step: float) -> None:
+    if not step and recording.first < recording.last:
+        raise InputError(
+            f"{recording.path}: no vehicle has fixes at two times. Does the vehicle column number the rows? "
+            "Name the right one with the option `columns`."
+        )
+    if 0 < step < _LEAST_LOG_STEP_S:
         raise InputError(
             f"{recording.path}: fixes come every {step:g} s, so the times look like days, as a spreadsheet "
             "counts them. Save them as dates or as seconds."
         )
-    # A simulator misses no step of a vehicle that is there, whereas a receiver does.
-    gap_s = 1.5 * step if recording.stepped else min(5 * step, MAX_DEFAULT_GAP_S)
-    return Limits(recording.max_gap_s or gap_s, max_speed_mps or DEFAULT_SPEED_MPS)
 
 
 def _trajectory(
