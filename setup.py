@@ -13,7 +13,7 @@ def extensions():
     from mypyc.build import mypycify
 
     engine = [path.as_posix() for path in Path("vecsim/world").rglob("*.py") if path.stem not in UNCOMPILED]
-    hot = [*sorted(engine), "vecsim/formulas/__init__.py"]
+    hot = [*sorted(engine), "vecsim/formulas/__init__.py", "policies/vecsim_policies/ucb_index.py"]
     # Libraries are left untyped: reading them would take minutes, and make the build depend on them.
     lenient = ["--config-file=", "--no-site-packages", "--ignore-missing-imports", "--follow-imports=silent"]
     modules = mypycify([*lenient, *hot], opt_level="2", debug_level="0", group_name="vecsim_engine")

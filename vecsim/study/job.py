@@ -3,19 +3,23 @@
 import gc
 import sys
 import traceback
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 
 from vecsim.errors import InputError, PolicyError, RunError
 from vecsim.study.plan import Point
 from vecsim.trace.manifest import RunKey
 from vecsim.trace.recorder import Tables
+from vecsim.trace.spool import Spool
 from vecsim.trace.traces import RunWriter, labelled
 from vecsim.world.gauge import Gauge
 from vecsim.world.world import World
+
+_SPOOL_FROM = 300_000  # tasks in a run, which take about 100 MB
 
 Failure = InputError | RunError
 Ending = Tables | Path | Failure  # a run's tables, the folder that it wrote them to, or why it has none
@@ -65,9 +69,17 @@ def _rare_collections() -> Iterator[None]:
 
 def _simulate(job: Job, point: Point) -> Tables | Path:
     world = World(point.scenario, point.inputs, point.policy(job.key.policy), job.key.run, job.gauge)
-    if job.scratch is None:
+    if job.scratch is not None:
+        with RunWriter(job.scratch, point.labels, job.span) as writer:
+            _stream(world, writer.write)
+        return job.scratch
+    if point.inputs.tasks_per_run < _SPOOL_FROM:
         return labelled(world.simulate(), point.labels)
-    with RunWriter(job.scratch, point.labels, job.span) as writer:
-        world.recorder.spill = writer.write
-        writer.write(world.simulate())
-    return job.scratch
+    with TemporaryFile(prefix="vecsim-") as file:
+        _stream(world, (spool := Spool(file)).write)
+        return labelled(spool.tables(), point.labels)
+
+
+def _stream(world: World, write: Callable[[Tables], None]) -> None:
+    world.recorder.spill = write
+    write(world.simulate())

@@ -81,18 +81,14 @@ class Recorder:
         self.node_names: list[str] = []
         self.node_kinds: list[str] = []
         self.sources: list[tuple[str, str]] = []  # vehicle, task class
-        self.tasks: list[bytes] = []
-        self.parts: list[bytes] = []
+        self.tasks, self.parts, self.states = bytearray(), bytearray(), bytearray()  # packed rows
         # Timestamps do not tell the stages of task graphs, so they are given: by task, and by task and part.
         self.paths: dict[int, Sequence[float]] = {}
         self.steps: dict[tuple[int, int], tuple[str, Sequence[float]]] = {}
-        self.states: list[bytes] = []
         self.presence: list[tuple[float, int, str]] = []
         self.log: list[tuple[str | None, float, str, float, float]] = []
         self._chunks: list[Tables] = []
         self.spill: Callable[[Tables], None] = self._chunks.append  # replace it to send rows elsewhere
-        self._parts_ahead: Rows = np.empty(0, _PART)
-        self._ahead: Rows = np.empty(0, _TASK)  # ended, but after a task that has not
         self._next_task = 0
 
     def flush(self) -> None:
@@ -100,23 +96,20 @@ class Recorder:
 
     def _chunk(self) -> Tables:
         """Takes the log so far, and ended tasks with their parts in the order in which they were made."""
-        rows = _unpack([self._ahead.tobytes(), *self.tasks], _TASK)
-        self.tasks.clear()
-        numbers = rows["task"].copy()
+        tasks, parts = np.frombuffer(self.tasks, _TASK), np.frombuffer(self.parts, _PART)
+        numbers = tasks["task"].copy()
         order = np.argsort(numbers, kind="stable")
-        ready = np.count_nonzero(numbers[order] == np.arange(len(rows)) + self._next_task)
-        self._ahead = rows[order[ready:]]
-        self._next_task += int(ready)
-        parts = _unpack([self._parts_ahead.tobytes(), *self.parts], _PART)
+        ready = int(np.count_nonzero(numbers[order] == np.arange(len(tasks)) + self._next_task))
+        self._next_task += ready
         parts = parts.take(np.lexsort((parts["part"], parts["task"])))
-        self._parts_ahead = parts[parts["task"] >= self._next_task]
-        log = self._table(_transpose(self.log, _LOG))
-        self.parts.clear()
-        self.log.clear()
+        early = parts["task"] >= self._next_task
+        # Rows stay behind while an earlier task has yet to end.
+        self.tasks, self.parts = bytearray(tasks[order[ready:]].tobytes()), bytearray(parts[early].tobytes())
+        log, self.log = self.log, []
         return {
-            "tasks": self._task_table(_by_column(rows, order[:ready])),
-            "parts": self._part_table(parts[parts["task"] < self._next_task]),
-            "log": log,
+            "tasks": self._task_table(_by_column(tasks, order[:ready])),
+            "parts": self._part_table(parts[~early]),
+            "log": self._table(_transpose(log, _LOG)),
         }
 
     def tables(self, nodes: list[NodeRow]) -> Tables:
@@ -125,7 +118,7 @@ class Recorder:
         return {
             **{name: pa.concat_tables(chunk[name] for chunk in chunks) for name in chunks[0]},
             "nodes": self._table(_transpose(nodes, get_type_hints(NodeRow))),
-            "node_state": self._state_table(_unpack(self.states, _STATE)),
+            "node_state": self._state_table(np.frombuffer(self.states, _STATE)),
             "presence": self._presence_table(),
         }
 
@@ -213,10 +206,6 @@ class Recorder:
         return pa.table(
             {"policy": pa.repeat(self._policy, length), "run": np.full(length, self._run), **columns}
         )
-
-
-def _unpack(packed: list[bytes], layout: np.dtype[np.void]) -> Rows:
-    return np.frombuffer(b"".join(packed), layout)
 
 
 def _by_column(rows: Rows, order: NDArray[Any]) -> Columns:

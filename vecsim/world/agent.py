@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from math import inf
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Final
 
 from vecsim.errors import PolicyError
 from vecsim.policy.base import BasePolicy
@@ -20,7 +20,8 @@ if TYPE_CHECKING:
     from vecsim.world.job import Job
     from vecsim.world.node import Node
 
-_TIE = 1e-10  # costs that differ by a smaller share differ by rounding alone
+_TIE: Final = 1e-10  # costs that differ by a smaller share differ by rounding alone
+_new_tuple: Final = tuple.__new__  # skips the Python-level constructor of a NamedTuple
 
 
 class Agent:
@@ -94,20 +95,12 @@ class Agent:
     def teach(self, attempt: Attempt, cost: float) -> None:
         link, job = attempt.chosen, attempt.job
         latency_s = attempt.ended_s - attempt.decided_s
-        outcome = Outcome(
-            job.task,
-            link.name,
-            link.server.kind,
-            attempt.share,
-            latency_s,
-            attempt.wait_s,
-            attempt.energy_j,
-            attempt.payment,
-            cost,
-            attempt.reason,
-        )
+        fields = (
+            job.task, link.name, link.server.kind, attempt.share, latency_s, attempt.wait_s, attempt.energy_j,
+            attempt.payment, cost, attempt.reason,
+        )  # fmt: skip
         try:
-            self.policy.learn(outcome)
+            self.policy.learn(_new_tuple(Outcome, fields))
         except Exception as error:
             raise self.fault(job, error) from error
 

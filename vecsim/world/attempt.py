@@ -62,7 +62,7 @@ class Attempt(Work):
         for register in link.registers:
             register[self] = None
         if link.fragile:
-            link.watch(now)
+            link.world.lookout.watch(link, now)
         link.vehicle.transmitter.send(self, now)
 
     def _take(self, order: Order) -> None:
@@ -150,7 +150,7 @@ class Attempt(Work):
                 self._hop(link.station, self.output_bits, _ON_THE_WAY_BACK)
                 return
             if link.fragile:
-                link.watch(now)
+                link.world.lookout.watch(link, now)
         self.returned_s = now
         if self.output_bits:
             link.band.start(self, False, now)

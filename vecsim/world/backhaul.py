@@ -48,7 +48,7 @@ class Backhaul:
     def __init__(self, world: World, groups: dict[str, list[Node]]) -> None:
         self._world = world
         self._graph: Any = nx.MultiDiGraph()
-        self._paths: dict[tuple[Node, Node], list[Wire] | None] = {}
+        self._paths: dict[int, list[Wire] | None] = {}
         for name, wiring in world.scenario.backhaul.items():
             for a, b in _ends(wiring, *(groups[end] for end in wiring.between)):
                 both = Wire(b, wiring.rate, wiring.delay), Wire(a, wiring.rate, wiring.delay)
@@ -62,9 +62,10 @@ class Backhaul:
 
     def path(self, source: Node, target: Node) -> list[Wire] | None:
         """The working wires with the least delay, or None if none lead there."""
-        if (source, target) not in self._paths:
-            self._paths[source, target] = self._search(source, target)
-        return self._paths[source, target]
+        ends = source.index << 24 | target.index  # quicker to look up than a pair
+        if ends not in self._paths:
+            self._paths[ends] = self._search(source, target)
+        return self._paths[ends]
 
     def time_s(self, source: Node, target: Node, bits: float, now: float) -> float:
         return sum(wire.time_s(bits, now) for wire in self.path(source, target) or ())

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from math import inf
 
 from vecsim import formulas
-from vecsim.formulas import shannon_rate
+from vecsim.formulas import power_law_gain, shannon_rate
 from vecsim.formulas.propagation import FARTHEST_M
 from vecsim.scenario.nodes import NodeGroup
 from vecsim.scenario.radio import PowerLaw, Radio, ThreeGpp
@@ -18,13 +18,15 @@ class Channel:
 
     def __init__(self, rate_bps: float) -> None:
         self._rate_bps = rate_bps
-        self.gain: Callable[[float], float] = _no_loss  # over a distance
         self.varies = False  # with distance
         self.shadowed = False  # its gain comes from the survey of each second, not from the distance alone
         self.k_factor: float | None = None  # of its fading
         self.coherence_s: float | None = None
         self.bandwidth_hz: float | None = None
         self.mean_fade, self.noise_w, self.least_signal_w = 1.0, 0.0, 0.0
+
+    def gain(self, distance_m: float) -> float:
+        return 1.0
 
     def rate_bps(self, signal_w: float, interference_w: float = 0.0) -> float:
         return self._rate_bps
@@ -50,8 +52,16 @@ class Shannon(Channel):
         self.least_signal_w = least_snr * self.noise_w / self.mean_fade
         self.shadowed = isinstance(radio.path_loss, ThreeGpp)
         self.varies = radio.path_loss is not None and radio.path_loss.model != "none"
-        self.gain = own_law or _law(radio)
+        loss, self._own_law = radio.path_loss, own_law
+        self._gain_at_1m, self._exponent = (
+            (loss.gain, loss.exponent) if isinstance(loss, PowerLaw) else (1.0, 0.0)
+        )
         self._reaches: dict[float, float] = {}
+
+    def gain(self, distance_m: float) -> float:
+        if self._own_law is not None:
+            return self._own_law(distance_m)
+        return power_law_gain(distance_m, self._gain_at_1m, self._exponent)
 
     def rate_bps(self, signal_w: float, interference_w: float = 0.0) -> float:
         return shannon_rate(self._hertz, signal_w / (self.noise_w + interference_w))
@@ -78,14 +88,3 @@ def build_channel(radio: Radio | None, group: NodeGroup, own_law: Callable[[floa
     if radio is None or radio.bandwidth is None or group.rate:
         return Channel(group.rate or (radio and radio.rate) or inf)
     return Shannon(radio, group.bandwidth or radio.bandwidth, own_law)
-
-
-def _no_loss(distance_m: float) -> float:
-    return 1.0
-
-
-def _law(radio: Radio) -> Callable[[float], float]:
-    if isinstance(loss := radio.path_loss, PowerLaw):
-        gain, exponent = loss.gain, loss.exponent
-        return lambda distance_m: formulas.power_law_gain(distance_m, gain, exponent)
-    return _no_loss

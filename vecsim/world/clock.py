@@ -10,14 +10,15 @@ import simpy
 # The order within one moment. Work that ends just as its server leaves is done, and
 # decisions see everyone who has entered and nobody who has left.
 WORK: Final = 1  # SimPy's normal priority
-LEAVE: Final = 2
-ENTER: Final = 3
-BROADCAST: Final = 4
-SLOT: Final = 5
-RETRY: Final = 6
-CREATE: Final = 7
-DECIDE: Final = 8
-SAMPLE: Final = 9
+LEAVE: Final = 2  # also outages and drops at a deadline
+PART: Final = 3  # links that break
+ENTER: Final = 4
+BROADCAST: Final = 5
+SLOT: Final = 6
+RETRY: Final = 7
+CREATE: Final = 8
+DECIDE: Final = 9
+SAMPLE: Final = 10
 
 Callbacks = list[Callable[[Any], None]]
 

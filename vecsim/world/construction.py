@@ -79,4 +79,5 @@ def build_survey(world: World) -> Survey | None:
         return None
     from vecsim.world.survey import Survey
 
-    return Survey(world.nodes, world.shadowing)
+    tasks_per_s = max(1.0, world.inputs.tasks_per_run) / world.scenario.duration
+    return Survey(world.nodes, world.shadowing, tasks_per_s)

@@ -12,6 +12,7 @@ import numpy as np
 from vecsim.formulas import transfer_time
 from vecsim.world.bands import Band
 from vecsim.world.clock import WORK, Alarm
+from vecsim.world.mobility import distance_m
 
 if TYPE_CHECKING:
     from vecsim.world.attempt import Attempt
@@ -105,16 +106,13 @@ class InterferingBand(Band):
         """Mean gains. A node does not hear itself."""
         if not nodes:
             return []
-        places, here = (
-            np.array([node.track.position(now) for node in nodes]),
-            np.array([end.track.position(now)]),
-        )
         if shadowing := self._world.shadowing:
+            places = np.array([node.track.position(now) for node in nodes])
+            here = np.tile(end.track.position(now), (len(nodes), 1))
             indices = np.array([node.index for node in nodes])
-            ends = np.full(len(nodes), end.index)
-            gains = shadowing.gains(indices, ends, places, here.repeat(len(nodes), axis=0)).tolist()
+            gains = shadowing.gains(indices, np.full(len(nodes), end.index), places, here).tolist()
         else:
-            gains = map(station.channel.gain, np.hypot(*(places - here).T).tolist())
+            gains = [station.channel.gain(distance_m(node.track, end.track, now)) for node in nodes]
         fade = station.channel.mean_fade
         return [0.0 if node is end else fade * gain for node, gain in zip(nodes, gains, strict=True)]
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 from math import isnan, nan
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Final
 
 from vecsim import formulas
 from vecsim.errors import SettingError
@@ -19,13 +19,14 @@ if TYPE_CHECKING:
     from vecsim.world.attempt import Attempt
     from vecsim.world.world import World
 
-_pack_task = TASK_ROW.pack
+_pack_task: Final = TASK_ROW.pack
+_FLUSH_EVERY: Final = 1 << 14  # tasks
 
 
 class Ledger:
     def __init__(self, world: World) -> None:
         self._world, self._cost, self._driver = world, world.cost, world.driver
-        self._rows = world.recorder.tasks
+        self._recorder = world.recorder
         self.tasks_ended = 0
 
     def delivered(self, attempt: Attempt) -> None:
@@ -88,35 +89,12 @@ class Ledger:
         last = job.avoid[-1:] or whole.attempts[-1:]
         server = last[0].link.server.index if last else -1
         decided_s = now if reason == "declined" else nan
-        self._rows.append(
-            _pack_task(
-                *(
-                    task.id,
-                    job.source.index,
-                    server,
-                    -1,
-                    -1,
-                    REASON_CODES[reason],
-                    len(whole.attempts),
-                    whole.best,
-                ),
-                *(
-                    task.created_s,
-                    task.input_bits,
-                    task.output_bits,
-                    task.cycles,
-                    task.deadline_s,
-                    task.budget,
-                ),
-                *(now, decided_s, nan, nan, nan, nan, nan, now),
-                *(energy_j, payment, cost, whole.regret),
-            )
-        )
-        self.tasks_ended += 1
-        if self._driver is not None:
-            self._driver.ended(whole, now, energy_j, payment, cost, reason)
-        if not self.tasks_ended & 0xFFFF:
-            self._world.recorder.flush()
+        self._recorder.tasks += _pack_task(
+            task.id, job.source.index, server, -1, -1, REASON_CODES[reason], len(whole.attempts), whole.best,
+            task.created_s, task.input_bits, task.output_bits, task.cycles, task.deadline_s, task.budget,
+            now, decided_s, nan, nan, nan, nan, nan, now, energy_j, payment, cost, whole.regret,
+        )  # fmt: skip
+        self._ended(whole, now, energy_j, payment, cost, reason)
 
     def _close(self, job: Job, last: Attempt) -> None:
         task, attempts, price = job.task, job.attempts, self._cost
@@ -127,47 +105,29 @@ class Ledger:
         ):
             energy_j, payment = self._record_parts(job)
         cost = price(task, last.ended_s - created_s, energy_j, payment)
-        # Spelt out in one call, because this runs for every task.
-        row = _pack_task(
-            number,
-            job.source.index,
-            last.link.server.index,
-            last.chosen.station.index,
-            last.link.station.index,
-            0,
-            len(attempts),
-            job.best,
-            created_s,
-            input_bits,
-            output_bits,
-            cycles,
-            deadline_s,
-            budget,
-            last.job.ready_s,
-            last.decided_s,
-            last.sent_s,
-            last.queued_s,
-            last.started_s,
-            last.computed_s,
-            last.returned_s,
-            last.ended_s,
-            energy_j,
-            payment,
-            cost,
-            job.regret,
-        )
-        self._rows.append(row)
+        self._recorder.tasks += _pack_task(
+            number, job.source.index, last.link.server.index, last.chosen.station.index,
+            last.link.station.index, 0, len(attempts), job.best,
+            created_s, input_bits, output_bits, cycles, deadline_s, budget,
+            last.job.ready_s, last.decided_s, last.sent_s, last.queued_s, last.started_s, last.computed_s,
+            last.returned_s, last.ended_s, energy_j, payment, cost, job.regret,
+        )  # fmt: skip
+        attempts.clear()  # breaks the cycle, so that memory is freed without the garbage collector
+        self._ended(job, last.ended_s, energy_j, payment, cost, None)
+
+    def _ended(
+        self, job: Job, now: float, energy_j: float, payment: float, cost: float, reason: str | None
+    ) -> None:
         self.tasks_ended += 1
         if self._driver is not None:
-            self._driver.ended(job, last.ended_s, energy_j, payment, cost, None)
-        attempts.clear()  # breaks the cycle, so that memory is freed without the garbage collector
-        if not self.tasks_ended & 0xFFFF:
-            self._world.recorder.flush()
+            self._driver.ended(job, now, energy_j, payment, cost, reason)
+        if not self.tasks_ended % _FLUSH_EVERY:
+            self._recorder.flush()
 
     def _record_parts(self, job: Job) -> tuple[float, float]:
         """Writes a row for each attempt, and returns the energy and the payment of them all."""
         for number, each in enumerate(job.attempts):
-            row = PART_ROW.pack(
+            self._recorder.parts += PART_ROW.pack(
                 *(job.task.id, number, each.job.task.attempt, job.source.index, each.link.server.index),
                 *(each.chosen.station.index, each.link.station.index),
                 *(REASON_CODES[each.reason], each.job.share * each.share, each.input_bits, each.cycles),
@@ -176,7 +136,6 @@ class Ledger:
                 *((0.0, each.cpu_hz) if each.link.local else (each.cpu_hz, 0.0)),
                 *(each.order.power_w, each.order.band_share),
             )
-            self._world.recorder.parts.append(row)
         payment = min(job.task.budget, sum(each.payment for each in job.attempts))  # trims rounding alone
         return sum(each.energy_j for each in job.attempts), payment
 

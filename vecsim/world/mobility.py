@@ -4,11 +4,12 @@ from abc import ABC, abstractmethod
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from math import cos, hypot, inf, sin, sqrt, tau
+from typing import Final
 
 Leg = tuple[float, float, float, float, float, float]  # start, end, x and y at the start, and their speeds
 Disc = tuple[float, float, float]  # x, y, radius
 
-EDGE_M = 1e-9  # within this of the edge of a range, the direction of travel decides who is inside
+EDGE_M: Final = 1e-9  # within this of the edge of a range, the direction of travel decides who is inside
 
 
 class Track(ABC):
@@ -110,14 +111,8 @@ class Drift(Track):
         distance = distances[second] + speed * (start - second)
         east, north = self._east, self._north
         x, y = x + vx * (start - since) + east * distance, y + vy * (start - since) + north * distance
-        return (
-            start,
-            until if until < second + 1 else second + 1.0,
-            x,
-            y,
-            vx + east * speed,
-            vy + north * speed,
-        )
+        end = until if until < second + 1 else second + 1.0
+        return start, end, x, y, vx + east * speed, vy + north * speed
 
     def _step(self, distance: float) -> float:
         if not self._width:
@@ -133,19 +128,30 @@ def distance_bounds(a: Track, b: Track) -> tuple[float, float]:
     return apart - slack if apart > slack else 0.0, apart + slack
 
 
+def distance_m(a: Track, b: Track, time_s: float) -> float:
+    ax, ay = a.position(time_s)
+    bx, by = b.position(time_s)
+    return sqrt((ax - bx) * (ax - bx) + (ay - by) * (ay - by))
+
+
 def parting(a: Track, b: Track, reach_m: float, time_s: float) -> tuple[float, bool]:
-    """For two nodes in reach: until when they surely stay so, and whether they part at that time."""
+    """For two nodes in reach: until when they surely stay so, and whether they part at that time.
+
+    It is worked out from the start of their legs, so that not even its rounding depends on when it is asked.
+    """
     a_start, a_end, ax, ay, avx, avy = a.leg(time_s)
     b_start, b_end, bx, by, bvx, bvy = b.leg(time_s)
-    vx, vy, until = avx - bvx, avy - bvy, a_end if a_end < b_end else b_end
+    since, until = a_start if a_start > b_start else b_start, a_end if a_end < b_end else b_end
+    vx, vy = avx - bvx, avy - bvy
     speed_squared = vx * vx + vy * vy
     if not speed_squared:
         return until, False
-    x = ax + avx * (time_s - a_start) - (bx + bvx * (time_s - b_start))
-    y = ay + avy * (time_s - a_start) - (by + bvy * (time_s - b_start))
+    x = ax + avx * (since - a_start) - (bx + bvx * (since - b_start))
+    y = ay + avy * (since - a_start) - (by + bvy * (since - b_start))
     # The later root of |position + velocity · t| = reach.
-    along = x * vx + y * vy
-    discriminant = along * along - speed_squared * (x * x + y * y - reach_m * reach_m)
-    parts_s = time_s + max(0.0, (sqrt(max(0.0, discriminant)) - along) / speed_squared)
+    along, across = x * vx + y * vy, x * vy - y * vx
+    discriminant = speed_squared * reach_m * reach_m - across * across
+    parts_s = since + ((sqrt(discriminant) if discriminant > 0 else 0.0) - along) / speed_squared
+    parts_s = parts_s if parts_s > time_s else time_s
     # At the very end of a leg, it is the next leg that says whether they go on outward.
     return (parts_s, True) if (until - parts_s) * sqrt(speed_squared) > EDGE_M else (until, False)

@@ -1,14 +1,13 @@
-"""The radio link between a vehicle and a station: its length, its gain, and when it breaks."""
+"""The radio link between a vehicle and a station: its length, its gain, and whether it holds."""
 
 from __future__ import annotations
 
-from math import hypot, inf, nan
-from typing import TYPE_CHECKING
+from math import inf, nan
+from typing import TYPE_CHECKING, Final
 
 from vecsim import formulas
 from vecsim.formulas import ROUND_DOWN
 from vecsim.world import mobility
-from vecsim.world.clock import LEAVE, Alarm
 from vecsim.world.orders import PLAIN, Order
 from vecsim.world.streams import keyed_uniform
 
@@ -16,16 +15,17 @@ if TYPE_CHECKING:
     from vecsim.world.job import Job
     from vecsim.world.node import Node
 
-_FORESIGHT_S = 300.0
+_FORESIGHT_S: Final = 300.0
+_INSTANT_S: Final = 1e-9  # a link that lasts no longer is already gone
 
 
 class RadioLink:
     """A vehicle's link to itself has no length and an infinite rate."""
 
     __slots__ = (
-        "_distance_m", "_measured_s", "_watched", "band", "channel", "fragile", "local", "moving", "possible",
-        "reach_m", "station", "steady", "steady_bps",
-        "surveyed_gain", "surveyed_second", "vehicle", "world",
+        "_distance_m", "_measured_s", "band", "channel", "fragile", "local", "moving", "possible", "reach_m",
+        "station", "steady", "steady_bps", "sure_until_s", "surveyed_gain", "surveyed_second", "vehicle",
+        "watched", "world",
     )  # fmt: skip
 
     def __init__(self, vehicle: Node, station: Node) -> None:
@@ -41,7 +41,8 @@ class RadioLink:
         self.possible: bool = nearest <= self.reach_m + mobility.EDGE_M
         self.fragile: bool = farthest > self.reach_m + mobility.EDGE_M or (self.moving and channel.shadowed)
         self._measured_s, self._distance_m = nan, nearest
-        self._watched = False
+        self.sure_until_s = 0.0 if self.fragile else inf  # it is known to be in reach at least until then
+        self.watched = False  # by the lookout
         self.surveyed_second, self.surveyed_gain = -1, 0.0
         changes = channel.k_factor is not None or channel.shadowed or (self.moving and channel.varies)
         self.steady: bool = self.local or not changes
@@ -50,16 +51,14 @@ class RadioLink:
     def distance_m(self, now: float) -> float:
         if self.moving and now != self._measured_s:
             self._measured_s = now
-            x, y = self.vehicle.track.position(now)
-            far_x, far_y = self.station.track.position(now)
-            self._distance_m = hypot(x - far_x, y - far_y)
+            self._distance_m = mobility.distance_m(self.vehicle.track, self.station.track, now)
         return self._distance_m
 
     def mean_gain(self, now: float) -> float:
         if not self.channel.shadowed:
             return self.channel.gain(self.distance_m(now))
         # A transfer can start on a link that has just faded, in the moment before it is cut off.
-        return self._surveyed(now) or self.channel.least_signal_w / self.vehicle.power_w
+        return self.surveyed(now) or self.channel.least_signal_w / self.vehicle.power_w
 
     def gain(self, job: Job, now: float) -> float:
         gain = self.mean_gain(now)
@@ -102,46 +101,24 @@ class RadioLink:
         return (min(until, horizon_s) if parts else horizon_s) - now
 
     def usable(self, now: float) -> bool:
-        return self.vehicle.online and self.station.online and (not self.fragile or self.in_reach(now))
+        return self.vehicle.online and self.station.online and self.in_reach(now)
 
     def in_reach(self, now: float) -> bool:
-        if self.channel.shadowed and not self._surveyed(now):
+        if now + _INSTANT_S < self.sure_until_s:
+            return True
+        if self.channel.shadowed and not self.surveyed(now):
             return False
         margin_m = self.reach_m - self.distance_m(now)
         if abs(margin_m) > mobility.EDGE_M:
             return margin_m > 0
         until, parts = self.parting(now)
-        return not parts or until > now + 1e-9
+        return not parts or until > now + _INSTANT_S
 
     def parting(self, now: float) -> tuple[float, bool]:
         return mobility.parting(self.vehicle.track, self.station.track, self.reach_m, now)
 
-    def watch(self, now: float) -> None:
-        """Sees to it that work on this link is cut off at the moment when it breaks."""
-        if not self._watched:
-            until, parts = self.parting(now)
-            if self.channel.shadowed and until > int(now) + 1:
-                until, parts = int(now) + 1.0, False
-            self._watched = True
-            if until < inf:
-                self.world.clock.at(until, LEAVE, self._break if parts else self._look_again)
-
-    def _surveyed(self, now: float) -> float:
+    def surveyed(self, now: float) -> float:
+        """The gain of a shadowed link in this second, or 0 if it is too weak to use."""
         if self.surveyed_second != int(now) and (survey := self.world.survey):
             self.surveyed_second, self.surveyed_gain = int(now), survey.gain(self.vehicle, self.station, now)
         return self.surveyed_gain
-
-    def _look_again(self, alarm: Alarm) -> None:
-        self._watched = False
-        for attempt in self.vehicle.attempts:
-            if attempt.link is self:
-                if self.channel.shadowed and not self._surveyed(alarm.due_s):
-                    self._break(alarm)
-                else:
-                    self.watch(alarm.due_s)
-                return
-
-    def _break(self, alarm: Alarm) -> None:
-        self._watched = False
-        attempts = [attempt for attempt in self.vehicle.attempts if attempt.link is self]
-        self.world.ledger.cut_off(attempts, "out_of_range", alarm.due_s)

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from math import isnan
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Final
 
 from vecsim.world.link import Link
 from vecsim.world.view import Question, View
 
 if TYPE_CHECKING:
+    from vecsim.world.backhaul import Backhaul
     from vecsim.world.job import Job
     from vecsim.world.node import Node
+    from vecsim.world.survey import Survey
 
-_SPARE_VIEWS = 48  # kept of stations that are out of reach, in case they come back
+_SPARE_VIEWS: Final = 48  # kept of stations that are out of reach, in case they come back
 
 
 class Reach:
@@ -26,8 +28,9 @@ class Reach:
         self._direct: dict[int, View] = {}  # by the station's index
         self._relayed: dict[tuple[Node, Node], View] = {}  # by station and server
         self._possible: list[View] = []
-        self._steady: list[View] = []
-        self._listed_version = self._steady_version = -1
+        self._listed_version = self._steady_version = self._routed_version = -1
+        self._views: list[View] = []  # as last listed
+        self._routed_over: list[View] = []  # the stations that they were listed from
 
     def offer(self, job: Job, now: float) -> list[View]:
         """The job's candidates. With none, the task has failed."""
@@ -38,7 +41,7 @@ class Reach:
         if not self._vehicle.online:
             views = self._own_views if self._vehicle.present or not job.avoid else []
         elif self._steady_version == world.version:
-            views = self._steady
+            views = self._views
         else:
             views = self._list(now)
         if job.avoid or world.can_sell_out:
@@ -49,59 +52,58 @@ class Reach:
 
     def way_back(self, link: Link, here: Node, now: float) -> Link | None:
         """For a result that is at `here`: its link if that still serves, or else the nearest that does."""
-        backhaul = self._world.backhaul
-        assert backhaul
-
-        def serves(each: Link) -> bool:
-            return each.station is here or backhaul.path(here, each.station) is not None
-
-        if link.usable(now) and serves(link):
+        if link.usable(now) and self._wired_to(link, here):
             return link
-        links = (
-            [view._link for view in self._stations(now) if serves(view._link)] if self._vehicle.online else []
-        )
-        nearest = min(links, key=lambda each: each.distance_m(now), default=None)
+        stations = self._stations(now) if self._vehicle.online else []
+        nearest = _nearest([view._link for view in stations if self._wired_to(view._link, here)], now)
         return nearest and Link(self._vehicle, nearest.station, link.server)
 
     def forget(self) -> None:
         """Frees the memory of a vehicle that has left for good."""
-        self._direct, self._relayed, self._possible, self._steady = {}, {}, [], []
+        self._direct, self._relayed, self._possible, self._views, self._routed_over = {}, {}, [], [], []
+
+    def _wired_to(self, link: Link, here: Node) -> bool:
+        backhaul = self._world.backhaul
+        return link.station is here or (backhaul is not None and bool(backhaul.path(here, link.station)))
 
     def _list(self, now: float) -> list[View]:
         world, stations = self._world, self._stations(now)
-        if not world.backhaul:
-            views = self._own_views + stations
-        else:
-            views = self._own_views + [view for view in stations if view._link.server.serves]
-            views += self._through(stations, now)
-        if not world.survey and not any(
-            view._link.fragile or (view._link.moving and world.backhaul) for view in self._possible
-        ):
-            self._steady, self._steady_version = views, world.version
-        return views
+        if world.backhaul is None:
+            self._views = self._own_views + stations
+        elif self._routed_version != world.version or stations != self._routed_over:
+            self._route(stations, world.backhaul, now)
+        if world.survey is None and not self._can_change():
+            self._steady_version = world.version
+        return self._views
+
+    def _can_change(self) -> bool:
+        wired = self._world.backhaul is not None  # then the nearest station matters
+        return any(view._link.fragile or (wired and view._link.moving) for view in self._possible)
 
     def _stations(self, now: float) -> list[View]:
         """Those in reach by radio, in the scenario's order."""
         world = self._world
-        if world.survey:
-            return self._surveyed(now)
+        if world.survey is not None:
+            return self._surveyed(world.survey, now)
         if self._listed_version != world.version:
             self._listed_version = world.version
             stations = [node for node in world.stations if node.online and node is not self._vehicle]
             views = [self._direct.get(node.index) or self._meet(node) for node in stations]
             self._possible = [view for view in views if view._link.possible]
-        return [view for view in self._possible if not view._link.fragile or view._link.in_reach(now)]
+        return [view for view in self._possible if view._link.in_reach(now)]
 
-    def _surveyed(self, now: float) -> list[View]:
-        assert self._world.survey
+    def _surveyed(self, survey: Survey, now: float) -> list[View]:
         views, known, nodes, second = [], self._direct, self._world.nodes, int(now)
-        for index, gain, sure in self._world.survey.near(self._vehicle, now):
-            if nodes[index].online:
-                view = known.get(index) or self._meet(nodes[index])
+        first, end = survey.rows(self._vehicle, now)
+        for row in range(first, end):
+            if (station := nodes[survey.stations[row]]).online:
+                view = known.get(station.index) or self._meet(station)
                 link = view._link
-                if link.channel.shadowed:
-                    link.surveyed_second, link.surveyed_gain = second, gain
-                if sure or link.in_reach(now):
+                link.surveyed_second, link.surveyed_gain = second, survey.gains[row]
+                if survey.sure[row]:
+                    link.sure_until_s = survey.until_s
+                    views.append(view)
+                elif link.in_reach(now):
                     views.append(view)
         if len(known) > len(views) + _SPARE_VIEWS:
             self._direct, self._relayed = {view._link.station.index: view for view in views}, {}
@@ -111,13 +113,14 @@ class Reach:
         view = self._direct[station.index] = View(Link(self._vehicle, station, station), self.question)
         return view
 
-    def _through(self, stations: list[View], now: float) -> list[View]:
-        """Each remote server that is not in reach itself, through the nearest wired station of each kind."""
-        backhaul, views = self._world.backhaul, []
-        assert backhaul
+    def _route(self, stations: list[View], backhaul: Backhaul, now: float) -> None:
+        """Adds each remote server that is not in reach itself, through the nearest station of each kind."""
+        self._views = self._own_views + [view for view in stations if view._link.server.serves]
+        self._routed_version, self._routed_over = self._world.version, stations
         wired = [view._link for view in stations if view._link.follows]
         if len({link.station.kind for link in wired}) < len(wired):
-            wired.sort(key=lambda link: (link.station.kind, link.distance_m(now)))
+            _sort_by_kind(wired, now)
+            self._routed_version = -1  # the order can change while the stations do not
         for server in self._world.remote_servers:
             if not server.working or (server.is_station and any(link.station is server for link in wired)):
                 continue
@@ -127,8 +130,15 @@ class Reach:
                     kind, way = link.station.kind, (link.station, server)
                     if way not in self._relayed:
                         self._relayed[way] = View(Link(self._vehicle, *way), self.question)
-                    views.append(self._relayed[way])
-        return views
+                    self._views.append(self._relayed[way])
+
+
+def _nearest(links: list[Link], now: float) -> Link | None:
+    return min(links, key=lambda link: link.distance_m(now), default=None)
+
+
+def _sort_by_kind(links: list[Link], now: float) -> None:
+    links.sort(key=lambda link: (link.station.kind, link.distance_m(now)))
 
 
 def _still_open(views: list[View], job: Job) -> list[View]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from itertools import count
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Final
 
 from vecsim.trace.recorder import STATE_ROW, NodeRow
 from vecsim.world.clock import SAMPLE, Process, tick
@@ -12,43 +12,36 @@ if TYPE_CHECKING:
     from vecsim.world.node import Node
     from vecsim.world.world import World
 
+_pack: Final = STATE_ROW.pack
+
 
 def sample(world: World) -> Process:
     """Each node from its first entry until one sample after it has left for good."""
     duration = world.scenario.duration
     interval_s = world.scenario.sample_interval or max(duration / 100, min(1.0, duration / 10))
-    add, pack = world.recorder.states.append, STATE_ROW.pack
-    busy_s = [0.0] * len(world.nodes)
+    busy_s = [0.0] * len(world.nodes)  # at the last sample
     for number in count():
         if (now := tick(0.0, interval_s, number)) >= duration:
             return
         yield world.clock.at(now, SAMPLE)
-        for node in world.nodes:
-            if node.span[0] <= now < node.span[1] + interval_s:
-                length, cycles, share = 0, 0.0, 0.0
-                if node.cpu_hz:
-                    cpu, before_s = node.cpu, busy_s[node.index]
-                    busy_s[node.index] = cpu.busy_s(now)
-                    length, cycles, share = (
-                        len(cpu),
-                        cpu.queued_cycles(now),
-                        (busy_s[node.index] - before_s) / interval_s,
-                    )
-                x, y = node.track.position(now)
-                add(
-                    pack(
-                        node.index,
-                        node.present,
-                        length,
-                        now,
-                        x,
-                        y,
-                        cycles,
-                        share,
-                        node.meter.backlog_j(now),
-                        node.charge_j(now),
-                    )
-                )
+        world.recorder.states += _states(world.nodes, busy_s, interval_s, now)
+
+
+def _states(nodes: list[Node], busy_s: list[float], interval_s: float, now: float) -> bytes:
+    rows = []
+    for node in nodes:
+        first_s, last_s = node.span
+        if first_s <= now < last_s + interval_s:
+            cpu, before_s = node.cpu, busy_s[node.index]
+            busy_s[node.index] = until_now_s = cpu.busy_s(now)
+            length, share = len(cpu), (until_now_s - before_s) / interval_s
+            cycles = cpu.queued_cycles(now) if length else 0.0
+            x, y = node.track.position(now)
+            backlog_j, charge_j = node.meter.backlog_j(now), node.charge_j(now)
+            rows.append(
+                _pack(node.index, node.present, length, now, x, y, cycles, share, backlog_j, charge_j)
+            )
+    return b"".join(rows)
 
 
 def describe_node(node: Node, end_s: float) -> NodeRow:

@@ -24,6 +24,7 @@ from vecsim.world.graphs.agent import GraphAgent
 from vecsim.world.graphs.ledger import GraphLedger
 from vecsim.world.ledger import Ledger
 from vecsim.world.link import route_name
+from vecsim.world.lookout import Lookout
 from vecsim.world.node import Node
 from vecsim.world.plug_ins import PlugIns
 from vecsim.world.replay import check_presence, new_source
@@ -50,6 +51,7 @@ class World:
         self.scenario, self.inputs, self.run, self.gauge = scenario, inputs, run, gauge
         self.policy_name, self.oracle = spec.name, spec.oracle
         self.clock = Clock()
+        self.lookout = Lookout(self.clock)
         self.streams = Streams(scenario.seed, run)
         self.plug_ins = PlugIns(scenario)
         self.cost = self.plug_ins.cost()

@@ -59,7 +59,8 @@ class Fifo(Cpu):
         return wait_s, compute_time(task.cycles, cpu_hz or self.cpu_hz)
 
     def busy_s(self, now: float) -> float:
-        return (self._busy_s + sum([now - work.started_s for work in self._running])) / self.cores
+        running_s = sum([now - work.started_s for work in self._running]) if self._running else 0.0
+        return (self._busy_s + running_s) / self.cores
 
     def set_speed(self, cpu_hz: float, now: float) -> None:
         left = {work: self._cycles_left(work, now) for work in self._running}

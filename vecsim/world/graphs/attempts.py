@@ -27,7 +27,7 @@ class StepAttempt(Attempt):
         self._wired_s = self._fetched_s = nan  # when the last data to come left the wires, and arrived
         self._register()
         if link.fragile:
-            link.watch(now)
+            link.world.lookout.watch(link, now)
         self._fetches = [
             Fetch(self, held, bits * self.share, wired, now) for held, bits, wired in job.fetches(link)
         ]
@@ -123,7 +123,7 @@ class Fetch(Attempt):
             link.world.ledger.lose([self], why_unreachable(link), now)
             return
         if link.fragile and not link.follows:
-            link.watch(now)
+            link.world.lookout.watch(link, now)
         self.computed(now)
 
 
