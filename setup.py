@@ -1,26 +1,61 @@
-"""With VECSIM_COMPILE=1, compiles the engine's own source with mypyc. The metadata is in setup.cfg."""
+"""Compiles the engine's own source with mypyc where that is possible. The metadata is in setup.cfg.
+
+VECSIM_COMPILE=0 never compiles, and VECSIM_COMPILE=1 fails if it cannot.
+"""
 
 import os
+import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 from setuptools import setup
+from setuptools.command.build_ext import build_ext
 
+CHOICE = os.environ.get("VECSIM_COMPILE")
 # These run once for each run, spend their time in numpy, or have a class that plain Python extends.
 UNCOMPILED = {"__init__", "construction", "gauge", "population", "shadowing"}
+BESIDES = ["vecsim/formulas/__init__.py", "policies/vecsim_policies/ucb_index.py"]
 
 
 def extensions():
     from mypyc.build import mypycify
 
     engine = [path.as_posix() for path in Path("vecsim/world").rglob("*.py") if path.stem not in UNCOMPILED]
-    hot = [*sorted(engine), "vecsim/formulas/__init__.py", "policies/vecsim_policies/ucb_index.py"]
     # Libraries are left untyped: reading them would take minutes, and make the build depend on them.
     lenient = ["--config-file=", "--no-site-packages", "--ignore-missing-imports", "--follow-imports=silent"]
-    modules = mypycify([*lenient, *hot], opt_level="2", debug_level="0", group_name="vecsim_engine")
+    arguments = [*lenient, *sorted(engine), *BESIDES]
+    modules = mypycify(arguments, opt_level="2", debug_level="0", group_name="vecsim_engine")
     for module in modules if os.name == "posix" else ():
         # A fused multiply-add rounds differently from Python, which would change results.
         module.extra_compile_args.append("-ffp-contract=off")
     return modules
 
 
-setup(ext_modules=extensions() if os.environ.get("VECSIM_COMPILE") == "1" else [])
+@contextmanager
+def optional(undo=lambda: None):
+    try:
+        yield
+    except (Exception, SystemExit) as error:  # mypyc exits if it cannot translate for this Python
+        if CHOICE == "1":
+            raise
+        undo()
+        print(f"The engine stays in plain Python, at about half the speed: {error}", file=sys.stderr)
+
+
+class AllOrNothing(build_ext):
+    """Compiled modules need each other, so one that fails takes the others with it."""
+
+    def run(self):
+        with optional(self._remove_outputs):
+            super().run()
+
+    def _remove_outputs(self):
+        for file in self.get_outputs():
+            Path(file).unlink(missing_ok=True)
+
+
+modules = []
+if CHOICE != "0" and "bdist_wheel" in sys.argv:  # in an editable install, they would hide later edits
+    with optional():
+        modules = extensions()
+setup(ext_modules=modules, cmdclass={"build_ext": AllOrNothing})

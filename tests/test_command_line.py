@@ -1,6 +1,7 @@
 """The command line and the results folder."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -104,12 +105,12 @@ def test_a_folder_that_is_not_results_or_is_too_new_is_refused():
         vecsim.open_results(".")
 
 
-def test_the_wheel_runs_outside_the_checkout():
+def test_the_wheel_builds_without_a_compiler_and_runs_outside_the_checkout():
     shutil.copytree(ROOT, "source", ignore=shutil.ignore_patterns(".*", "results", "build", "*.egg-info"))
     pip = [sys.executable, "-m", "pip", "--quiet"]
-    subprocess.run(
-        [*pip, "install", "--no-build-isolation", "--no-deps", "--target", "site", "./source"], check=True
-    )
+    install = [*pip, "install", "--no-build-isolation", "--no-deps", "--target", "site", "./source"]
+    subprocess.run(install, env={**os.environ, "CC": "no-such-compiler"}, check=True)
+    assert not list(Path("site").rglob("*.so"))
     shutil.rmtree("source")
     command = [sys.executable, "-m", "vecsim", "check", "volatility"]
     output = subprocess.run(

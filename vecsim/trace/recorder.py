@@ -95,7 +95,7 @@ class Recorder:
         self.spill(self._chunk())
 
     def _chunk(self) -> Tables:
-        """Takes the log so far, and ended tasks with their parts in the order in which they were made."""
+        """Takes the samples and the log so far, and ended tasks with their parts in the order made."""
         tasks, parts = np.frombuffer(self.tasks, _TASK), np.frombuffer(self.parts, _PART)
         numbers = tasks["task"].copy()
         order = np.argsort(numbers, kind="stable")
@@ -105,10 +105,11 @@ class Recorder:
         early = parts["task"] >= self._next_task
         # Rows stay behind while an earlier task has yet to end.
         self.tasks, self.parts = bytearray(tasks[order[ready:]].tobytes()), bytearray(parts[early].tobytes())
-        log, self.log = self.log, []
+        log, self.log, states, self.states = self.log, [], self.states, bytearray()
         return {
             "tasks": self._task_table(_by_column(tasks, order[:ready])),
             "parts": self._part_table(parts[~early]),
+            "node_state": self._state_table(np.frombuffer(states, _STATE)),
             "log": self._table(_transpose(log, _LOG)),
         }
 
@@ -118,7 +119,6 @@ class Recorder:
         return {
             **{name: pa.concat_tables(chunk[name] for chunk in chunks) for name in chunks[0]},
             "nodes": self._table(_transpose(nodes, get_type_hints(NodeRow))),
-            "node_state": self._state_table(np.frombuffer(self.states, _STATE)),
             "presence": self._presence_table(),
         }
 

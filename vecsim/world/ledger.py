@@ -112,13 +112,13 @@ class Ledger:
             last.job.ready_s, last.decided_s, last.sent_s, last.queued_s, last.started_s, last.computed_s,
             last.returned_s, last.ended_s, energy_j, payment, cost, job.regret,
         )  # fmt: skip
-        attempts.clear()  # breaks the cycle, so that memory is freed without the garbage collector
         self._ended(job, last.ended_s, energy_j, payment, cost, None)
 
     def _ended(
         self, job: Job, now: float, energy_j: float, payment: float, cost: float, reason: str | None
     ) -> None:
         self.tasks_ended += 1
+        job.attempts.clear()  # breaks the cycle, so that memory is freed without the garbage collector
         if self._driver is not None:
             self._driver.ended(job, now, energy_j, payment, cost, reason)
         if not self.tasks_ended % _FLUSH_EVERY:

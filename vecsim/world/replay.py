@@ -53,7 +53,7 @@ class ReplayedSource(Source):
 def _in_blocks(values: Block) -> Iterator[Block]:
     """The last is padded with values that no task will take."""
     for size in block_sizes():
-        yield np.resize(values[:size], size).astype(float)
+        yield np.resize(values[:size], size)
         values = values[size:]
 
 

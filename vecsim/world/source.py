@@ -19,7 +19,7 @@ from vecsim.world.clock import LEAVE, Alarm, Callbacks, tick
 from vecsim.world.graphs.maker import GraphMaker
 from vecsim.world.graphs.progress import Progress
 from vecsim.world.job import Job
-from vecsim.world.streams import Block
+from vecsim.world.streams import Block, block_sizes
 
 if TYPE_CHECKING:
     from vecsim.world.agent import Agent
@@ -99,16 +99,18 @@ class Source(Alarm):
 
     def _size_blocks(self, settings: TaskClass) -> Iterator[Iterator[Sizes]]:
         """Packed in rows, because with many vehicles each separate list would miss the cache."""
-        columns = zip(
+        columns = (
             self._blocks(settings.input or ZERO, "input"),
             self._blocks(settings.output_ratio or settings.output or ZERO, "output"),
             self._blocks(settings.cycles or settings.cycles_per_bit or ZERO, "cycles"),
             self._blocks(settings.deadline, "deadline"),
             self._blocks(settings.budget, "budget"),
-            strict=True,
         )
         per_bit = self._per_bit(settings)
-        for rows in map(np.column_stack, columns):
+        for size in block_sizes():
+            rows = np.empty((size, len(columns)))
+            for place, column in enumerate(columns):
+                rows[:, place] = next(column)
             if per_bit["output"]:
                 rows[:, 1] *= rows[:, 0]
             if per_bit["cycles"]:
@@ -124,7 +126,8 @@ class Source(Alarm):
         return self._world.streams.blocks(own, self.vehicle.name, self.name, purpose)
 
     def _draws(self, distribution: Distribution, purpose: str) -> Iterator[float]:
-        return chain.from_iterable(map(memoryview, self._blocks(distribution, purpose)))
+        own = distribution.of_member(self.vehicle.member)
+        return self._world.streams.draws(own, self.vehicle.name, self.name, purpose)
 
 
 _ON_DUE: Final[Callbacks] = [Source._make]

@@ -45,9 +45,9 @@ class Streams:
         return chain.from_iterable(map(memoryview, self.blocks(distribution, *path)))
 
     def blocks(self, distribution: Distribution, *path: str) -> Iterator[Block]:
-        """The same as `draws`, in arrays of `block_sizes`."""
+        """The same as `draws`, in arrays of `block_sizes`. A constant stands for a whole array."""
         if isinstance(distribution, Constant):
-            return map(np.full, block_sizes(), repeat(distribution.value))
+            return repeat(distribution.value)
         return self._random_blocks(distribution, path)
 
     def keyed(self, distribution: Distribution, *path: str) -> "Keyed":
