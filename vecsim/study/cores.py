@@ -68,7 +68,7 @@ def _in_processes(points: Path, jobs: Iterator[Job], workers: int, threads: int)
                     start_next(pool)
                     yield job, future.result()
     finally:
-        # Idle workers are left to end by themselves, as loky warns if it must kill without psutil or pgrep.
+        # Idle workers are left to end by themselves. To kill one, loky needs psutil or pgrep.
         for pool in pools:
             pool.shutdown(wait=bool(running), kill_workers=bool(running))
 
