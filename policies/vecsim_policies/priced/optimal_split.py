@@ -1,8 +1,10 @@
 """The exact solution of a round, as the yardstick for learners."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import islice, product
 from math import inf, prod
+from operator import attrgetter
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,27 +17,27 @@ Choice = Sequence[Offer | None]
 _EXHAUSTIVE = 64  # ways to choose access points that are all tried
 _MOST_MOVES = 128  # tried beyond that, each moving one vehicle
 _NEGLIGIBLE = 1e-12  # a share this small is rounding
+_GRIDS, _TARGETS = 5, 25  # each grid of target times spans two steps of the one before
 
 
 class OptimalSplit(RoundPolicy):
     """Solves each round exactly: shares, slices and, in small rounds, the choice of access points."""
 
     def allocate(self, users: list[User], latency_weight: float) -> Allocation:
-        def solved(choice: Choice) -> tuple[float, Allocation]:
-            allocation = _Problem(users, choice).solve(latency_weight)
-            return round_cost(users, allocation, latency_weight), allocation
+        cost = partial(round_cost, users, latency_weight=latency_weight)
+
+        def best_of(*choices: Choice) -> Allocation:
+            return min(_Problem(users, choices).solve(latency_weight), key=cost)
 
         options: list[Choice] = [[*user.offers] or [None] for user in users]
         if prod(map(len, options)) <= _EXHAUSTIVE:
-            return min(map(solved, product(*options)), key=lambda solution: solution[0])[1]
-        choice = quickest_offers(users)
-        least, best = solved(choice)
+            return best_of(*product(*options))
+        best = best_of(quickest_offers(users))
         for position, offer in islice(_moves(options, best), _MOST_MOVES):
+            choice = [taken for taken, _, _ in best]
             if offer is not choice[position]:
-                moved = [*choice[:position], offer, *choice[position + 1 :]]
-                cost, allocation = solved(moved)
-                if cost < least:
-                    choice, least, best = moved, cost, allocation
+                choice[position] = offer
+                best = min(best, best_of(choice), key=cost)
         return best
 
 
@@ -48,41 +50,42 @@ def _moves(options: list[Choice], allocation: Allocation) -> Iterator[tuple[int,
 
 
 class _Problem:
-    """A round with each user's access point fixed. Arrays have a row per target time and a column per user.
+    """A round under several choices of access points at once. Arrays go by choice, user and target time.
 
     To finish by a target time, a user must send at least the share that it cannot compute itself, and
     then needs the slice that runs this share in the time that the transfer leaves.
     """
 
-    def __init__(self, users: list[User], choice: Choice) -> None:
-        def offered(name: str, default: float = 0.0) -> Floats:
-            return np.array([getattr(offer, name) if offer else default for offer in choice])
+    def __init__(self, users: list[User], choices: Sequence[Choice]) -> None:
+        def own(name: str) -> Floats:
+            return np.array(list(map(attrgetter(name), users)), float)[:, None]
 
-        self._choice = choice
-        self._bits, self._cycles, self._budget, self._local_delay_s, self._local_s, local_cost = np.array(
-            [
-                (u.task.input_bits, u.task.cycles, u.task.budget, u.delay_s, u.local_s, u.side_cost)
-                for u in users
-            ]
-        ).T
+        def offered(name: str, default: float | str = 0.0) -> Floats:
+            read = attrgetter(name)
+            return np.array([[read(each) if each else default for each in row] for row in choices])[..., None]
+
+        self._choices = choices
+        self._cycles, self._budget = own("task.cycles"), own("task.budget")
+        self._local_delay_s, self._local_s = own("delay_s"), own("local_s")
         self._delay_s, self._transfer_s = offered("delay_s", inf), offered("transfer_s")
-        self._bit_payment, self._hz_price = self._bits * offered("price_per_bit"), offered("price_per_hz")
-        self._saving, self._hz_cost = local_cost - offered("side_cost"), offered("side_cost_per_hz")
-        names = [offer.server.node if offer else "" for offer in choice]
-        _, first, self._access_point = np.unique(names, return_index=True, return_inverse=True)
-        self._free_hz = offered("free_hz")[first]
-        self._members = np.eye(len(first))[self._access_point]
+        self._bit_payment = own("task.input_bits") * offered("price_per_bit")
+        self._hz_price, self._hz_cost = offered("price_per_hz"), offered("side_cost_per_hz")
+        self._saving, self._free_hz = own("side_cost") - offered("side_cost"), offered("free_hz")
+        nodes = offered("server.node", "")
+        names, first = np.unique(nodes, return_index=True)
+        self._capacity_hz = self._free_hz.ravel()[first, None]
+        self._uses = (nodes == names).astype(float)  # by choice, user and access point
 
-    def solve(self, latency_weight: float) -> Allocation:
+    def solve(self, latency_weight: float) -> Iterator[Allocation]:
+        """The best allocation under each choice."""
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-            target = self._earliest()
-            shares = self._least_shares(target)
+            targets = self._earliest()
+            shares = self._least_shares(targets)
             if self._saving.any() or self._hz_cost.any():
-                target = self._cheapest(target, latency_weight)
-                shares = self._thriftiest_shares(target)
-            return list(
-                zip(self._choice, shares[0].tolist(), self._slices(shares, target)[0].tolist(), strict=True)
-            )
+                targets, shares = self._cheapest(targets, latency_weight)
+            slices = self._slices(shares, targets)
+        for columns in zip(self._choices, shares[..., 0].tolist(), slices[..., 0].tolist(), strict=True):
+            yield list(zip(*columns, strict=True))
 
     def _least_shares(self, targets: Floats) -> Floats:
         spare_s = targets - self._local_delay_s
@@ -98,65 +101,69 @@ class _Problem:
         return np.where(slices < inf, payments <= self._budget, False)
 
     def _within_capacity(self, slices: Floats) -> NDArray[np.bool_]:
-        """A column for each access point."""
-        return np.asarray(np.minimum(slices, 1e300) @ self._members <= self._free_hz)
+        """By choice, access point and target."""
+        return np.asarray(self._uses.mT @ np.minimum(slices, 1e300) <= self._capacity_hz)
+
+    def _feasible(self, targets: Floats) -> NDArray[np.bool_]:
+        slices = self._slices(shares := self._least_shares(targets), targets)
+        limits = np.concatenate([self._within_budget(shares, slices), self._within_capacity(slices)], axis=1)
+        return np.asarray(limits.all(axis=1, keepdims=True))
 
     def _earliest(self) -> Floats:
-        """The least feasible target, by bisection: a later target never needs more."""
+        """The least feasible target of each choice, by bisection: a later target never needs more."""
+        early: Floats = np.zeros((len(self._choices), 1, 1))
+        late = early + 1
+        while (too_early := (late < inf) & ~self._feasible(late)).any():
+            early, late = np.where(too_early, late, early), np.where(too_early, 4 * late, late)
+        while (wide := late - early > 1e-12 * np.maximum(late, 1e-6)).any():
+            middle = np.where(wide, (early + late) / 2, late)
+            feasible = self._feasible(middle)
+            early, late = np.where(feasible, early, middle), np.where(feasible, middle, late)
+        return late
 
-        def feasible(target_s: float) -> bool:
-            targets = np.array([[target_s]])
-            slices = self._slices(shares := self._least_shares(targets), targets)
-            return bool(self._within_budget(shares, slices).all() and self._within_capacity(slices).all())
-
-        early, late = 0.0, 1.0
-        while late < inf and not feasible(late):
-            early, late = late, 4 * late
-        while late - early > 1e-12 * max(late, 1e-6):
-            middle = (early + late) / 2
-            early, late = (early, middle) if feasible(middle) else (middle, late)
-        return np.array([[late]])
-
-    def _cheapest(self, earliest: Floats, latency_weight: float) -> Floats:
-        """The target with the least cost. That is not convex in the target, so a grid closes in on it."""
-        low = earliest.item()
-        # No wait can win back more than all the side cost that there is to save.
-        at_stake = np.abs(self._saving) + self._hz_cost * self._free_hz[self._access_point]
-        # If time costs nothing, the search ends far beyond the time it takes to offload everything.
-        everything_s = (
-            self._delay_s + self._transfer_s + self._cycles.sum() / self._free_hz[self._access_point]
-        )
-        horizon_s = 1000 * everything_s[everything_s < inf].max(initial=low)
-        high = low + min(at_stake.mean() / np.float64(latency_weight), horizon_s)
-        for _ in range(5):
-            targets = np.geomspace(low, high, 25)[:, None]
+    def _cheapest(self, earliest: Floats, latency_weight: float) -> tuple[Floats, Floats]:
+        """The target with the least cost, and its shares. The cost is not convex, so a grid closes in."""
+        low, high = earliest, earliest + self._longest_wait_s(earliest, latency_weight)
+        for _ in range(_GRIDS):
+            targets = np.geomspace(low[..., 0], high[..., 0], _TARGETS, axis=2)
             shares = self._thriftiest_shares(targets)
             side = self._hz_cost * self._slices(shares, targets) - self._saving * shares
-            best = int(np.argmin(latency_weight * targets[:, 0] + side.mean(axis=1)))
-            low, high = targets[max(best - 1, 0), 0], targets[min(best + 1, 24), 0]
-        return targets[best : best + 1]
+            best = (latency_weight * targets + side.mean(axis=1, keepdims=True)).argmin(axis=2, keepdims=True)
+            low, high = (np.take_along_axis(targets, (best + by).clip(0, _TARGETS - 1), 2) for by in (-1, 1))
+        return np.take_along_axis(targets, best, 2), np.take_along_axis(shares, best, 2)
+
+    def _longest_wait_s(self, earliest: Floats, latency_weight: float) -> Floats:
+        """No wait can win back more than all the side cost that there is to save."""
+        at_stake = (np.abs(self._saving) + self._hz_cost * self._free_hz).mean(axis=1, keepdims=True)
+        # If time costs nothing, the search ends far beyond the time it takes to offload everything.
+        everything_s = self._delay_s + self._transfer_s + self._cycles.sum() / self._free_hz
+        slowest_s = everything_s.max(axis=1, keepdims=True, where=everything_s < inf, initial=0)
+        return np.asarray(np.fmin(at_stake / latency_weight, 1000 * np.maximum(slowest_s, earliest)))
 
     def _thriftiest_shares(self, targets: Floats) -> Floats:
         """The shares with the least side cost. The problem is convex, so a shadow price on CPU solves it."""
         least = self._least_shares(targets)
-        most = np.maximum(least, self._most_shares(targets))
+        most = np.where(self._saving > 0, np.maximum(least, self._most_shares(targets)), least)
         span_s = np.maximum(targets - self._delay_s, 0)
         # With instant transfers shares would leap from least to most, and no price would fill the capacity.
         transfer_s = np.maximum(self._transfer_s, 1e-6 * span_s)
+        cycle_seconds = self._cycles * span_s
 
-        def shares_at(shadow_price: Floats) -> Floats:
-            price = self._hz_cost + shadow_price[:, self._access_point]
-            wanted = (span_s - np.sqrt(self._cycles * span_s * price / self._saving)) / transfer_s
-            shares = np.fmin(np.fmax(np.where(self._saving > 0, wanted, 0.0), least), most)
+        def shares_at(log_price: Floats) -> Floats:
+            price = self._hz_cost + self._uses @ np.exp(log_price)
+            wanted = (span_s - np.sqrt(cycle_seconds * price / self._saving)) / transfer_s
+            shares = np.fmin(np.fmax(wanted, least), most)
             return np.where(shares < _NEGLIGIBLE, 0.0, shares)
 
-        exponents = np.full((len(targets), len(self._free_hz)), -100.0)
-        if not self._within_capacity(self._slices(shares_at(np.exp(exponents)), targets)).all():
-            exponents[:] = 100.0
+        def fits(log_price: Floats) -> NDArray[np.bool_]:
+            return self._within_capacity(self._slices(shares_at(log_price), targets))
+
+        log_price = np.full((len(targets), len(self._capacity_hz), targets.shape[2]), -100.0)
+        if not fits(log_price).all():
+            log_price[:] = 100.0
             for step in 200.0 / 2.0 ** np.arange(1, 45):
-                fits = self._within_capacity(self._slices(shares_at(np.exp(exponents - step)), targets))
-                exponents -= step * fits
-        return shares_at(np.exp(exponents))
+                log_price -= step * fits(log_price - step)
+        return shares_at(log_price)
 
     def _most_shares(self, targets: Floats) -> Floats:
         """The largest share that the budget pays for with its slice: the lesser root of a quadratic."""
