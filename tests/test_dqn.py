@@ -37,4 +37,4 @@ def test_values_are_discounted_over_the_slots_that_are_filled():
     with q_learner.one_thread():
         for _ in range(300):
             learner.remember(state, 1, -1, state)
-    assert learner.values(state[None])[0].tolist() == [-np.inf, pytest.approx(-2, abs=0.1)]
+    assert learner.values(state).tolist() == [-np.inf, pytest.approx(-2, abs=0.1)]

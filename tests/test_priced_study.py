@@ -168,6 +168,15 @@ def test_a_saved_network_gives_the_same_decisions_without_training(tmp_path):
         study(["dqn-lagrange"], {"policy.dqn-lagrange.load": tmp_path, "nodes.user.count": 4})
 
 
+def test_each_round_follows_the_network_that_was_saved_for_it(tmp_path):
+    brief = {"duration": "13 s", "policy.dqn-lagrange.steps": 100}
+    trained, loaded = (
+        study(["dqn-lagrange"], {**brief, f"policy.dqn-lagrange.{key}": tmp_path, **more}, "priced-road")
+        for key, more in [("save", {}), ("load", {"policy.dqn-lagrange.episodes": 0})]
+    )
+    pd.testing.assert_frame_equal(loaded.parts, trained.parts)
+
+
 def test_a_study_that_saves_can_be_resumed_and_its_points_cannot_share_a_folder(tmp_path):
     brief = {"policy.dqn-lagrange": {"episodes": 0, "save": tmp_path / "networks"}}
     options = {"policies": ["dqn-lagrange"], "overrides": brief, "jobs": 1, "report": False}

@@ -5,20 +5,17 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
-from math import inf
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field
 
 from vecsim import Candidate, CentralPolicy, Decision, Decline, Observer, Outcome, Request, Slots, Task
 from vecsim_policies.extras import require_torch
+from vecsim_policies.parameters import Count, Discount, Positive, Share
 
 if TYPE_CHECKING:
     from vecsim_policies.q_learner import QLearner
-
-Count = Annotated[int, Field(ge=1)]
 
 _WORST = 10.0  # rewards are clipped at this many usual costs
 _USUAL_OVER = 500  # results
@@ -41,10 +38,10 @@ class Dqn(CentralPolicy):
     def __init__(
         self,
         slots: int = 16,
-        discount: Annotated[float, Field(ge=0, lt=1)] = 0.5,
-        learning_rate: Annotated[float, Field(gt=0, lt=inf)] = 3e-3,
+        discount: Discount = 0.5,
+        learning_rate: Positive = 3e-3,
         explore_for: Count = 20,
-        least_exploration: Annotated[float, Field(ge=0, le=1)] = 0.005,
+        least_exploration: Share = 0.005,
         copy_every: Count = 100,
     ) -> None:
         require_torch()
@@ -82,7 +79,7 @@ class Dqn(CentralPolicy):
             previous.following = observation
             self._remember(previous)
         allowed = {slot: server for slot, server in enumerate(filled) if server is not None}
-        [values] = self._learner.values(observation[None])
+        values = self._learner.values(observation)
         self.explain(task, allowed.values(), (values[slot] for slot in allowed), "q_value")
         exploration = self._explore_for / (self._explore_for + self._results)
         explores = self.rng.random() < max(exploration, self._least_exploration)

@@ -1,14 +1,16 @@
 """A deep Q-network with experience replay and a target network. Only this module imports torch."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import deepcopy
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from torch import nn
+from torch.optim.adam import adam
 
 from vecsim import InputError, Observer
 
@@ -16,6 +18,8 @@ HIDDEN = (256, 64)
 SLOT_HIDDEN = (64, 32)
 REPLAY_SIZE = 20_000
 BATCH_SIZE = 32
+
+Features = NDArray[np.float32]
 
 
 @contextmanager
@@ -35,13 +39,15 @@ class Network(nn.Module):
         sizes = (inputs, *hidden, actions)
         layers = list(map(nn.Linear, sizes, sizes[1:]))
         self.layers = nn.ModuleList(layers)
-        self._weights = [(layer.weight, layer.bias) for layer in layers]
+        self._layers = [(layer.weight, layer.bias) for layer in layers]
+        self.weights: list[torch.Tensor] = list(self.parameters())
 
-    def forward(self, features: torch.Tensor) -> torch.Tensor:
+    def forward(self, features: Features) -> torch.Tensor:
         # Calling the layers as modules would take longer than their arithmetic.
-        for weight, bias in self._weights[:-1]:
-            features = torch.relu(nn.functional.linear(features, weight, bias))
-        return nn.functional.linear(features, *self._weights[-1])
+        signal = torch.from_numpy(features)
+        for weight, bias in self._layers[:-1]:
+            signal = nn.functional.linear(signal, weight, bias).relu_()
+        return nn.functional.linear(signal, *self._layers[-1])
 
 
 class SlotNetwork(Network):
@@ -50,12 +56,28 @@ class SlotNetwork(Network):
     def __init__(self, inputs: int, actions: int) -> None:
         super().__init__(len(Observer.TASK) + len(Observer.SLOT), 1, SLOT_HIDDEN)
 
-    def forward(self, features: torch.Tensor) -> torch.Tensor:
+    def forward(self, features: Features) -> torch.Tensor:
         task, slots = features[:, None, : len(Observer.TASK)], features[:, len(Observer.TASK) :]
         slots = slots.reshape(len(features), -1, len(Observer.SLOT))
-        rows = torch.cat([task.expand(-1, slots.shape[1], -1), slots], 2)
-        values = super().forward(4 * rows - 2)[..., 0]  # centred inputs are learnt sooner
-        return values.masked_fill(slots[..., 0] == 0, -torch.inf)
+        rows = np.concatenate([task.repeat(slots.shape[1], 1), slots], 2)
+        values = super().forward(4 * rows - 2).squeeze(2)  # centred inputs are learnt sooner
+        return values.masked_fill(torch.from_numpy(slots[..., 0] == 0), -torch.inf)
+
+
+class _Adam:
+    """The function behind torch.optim.Adam. The class is slower, and takes a second to import a compiler."""
+
+    def __init__(self, weights: list[torch.Tensor], learning_rate: float) -> None:
+        self._weights = weights
+        self._means, self._squares = ([torch.zeros_like(each) for each in weights] for _ in range(2))
+        self._steps = [torch.zeros(()) for _ in weights]
+        usual = partial(adam, beta1=0.9, beta2=0.999, eps=1e-8, weight_decay=0, amsgrad=False, maximize=False)
+        self._adam = partial(usual, lr=learning_rate, fused=True)
+
+    def descend(self, loss: torch.Tensor) -> None:
+        gradients = list(torch.autograd.grad(loss, self._weights))
+        with torch.no_grad():
+            self._adam(self._weights, gradients, self._means, self._squares, [], self._steps)
 
 
 class QLearner:
@@ -76,26 +98,28 @@ class QLearner:
             torch.default_generator.manual_seed(int(rng.integers(2**63)))
             self.network = network(inputs, actions)
         self._target = deepcopy(self.network).requires_grad_(False)
-        self._optimizer = torch.optim.Adam(self.network.parameters(), learning_rate, fused=True)
-        self._inputs = inputs
-        self._replay = np.zeros((REPLAY_SIZE, 2 * inputs + 2), np.float32)
+        self._optimizer = _Adam(self.network.weights, learning_rate)
+        self._features, self._following = np.zeros((2, REPLAY_SIZE, inputs), np.float32)
+        self._actions, self._rewards = np.zeros(REPLAY_SIZE, np.int64), np.zeros(REPLAY_SIZE, np.float32)
         self._steps = 0
-        self._best: dict[tuple[float, ...], int] = {}  # holds until the next update
+        self._best: dict[bytes, int] = {}  # holds until the next update
 
-    def best_action(self, features: Sequence[float]) -> int:
-        if (key := tuple(features)) not in self._best:
-            with torch.inference_mode():
-                self._best[key] = int(self.network.forward(torch.tensor([key])).argmax())
+    def best_action(self, features: Features) -> int:
+        if (key := features.tobytes()) not in self._best:
+            self._best[key] = int(self.values(features).argmax())
         return self._best[key]
 
-    def values(self, features: NDArray[np.float32]) -> NDArray[np.float32]:
-        """Of each action, for each row."""
+    def values(self, features: Features) -> NDArray[np.float32]:
+        """Of each action."""
         with torch.inference_mode():
-            return self.network.forward(torch.from_numpy(features)).numpy()
+            values: NDArray[np.float32] = self.network.forward(features[None]).numpy()[0]
+        return values
 
-    def remember(self, features: ArrayLike, action: int, reward: float, following: ArrayLike) -> None:
+    def remember(self, features: Features, action: int, reward: float, following: Features) -> None:
         """Stores one step, and updates the networks when their periods come round."""
-        self._replay[self._steps % REPLAY_SIZE] = np.concatenate((features, following, (action, reward)))
+        row = self._steps % REPLAY_SIZE
+        self._features[row], self._following[row] = features, following
+        self._actions[row], self._rewards[row] = action, reward
         self._steps += 1
         if self._steps % self.learn_every == 0:
             self._update()
@@ -118,21 +142,19 @@ class QLearner:
         if name not in saved:
             raise InputError(f"{file} has no network with {name}. It has: {'; '.join(map(str, saved))}.")
         self._copy_to_target()
+        self._best.clear()
 
     def _copy_to_target(self) -> None:
-        for target, source in zip(self._target.parameters(), self.network.parameters(), strict=True):
+        for target, source in zip(self._target.weights, self.network.weights, strict=True):
             target.copy_(source.detach())
 
     def _update(self) -> None:
-        rows = self._replay[self._rng.integers(min(self._steps, REPLAY_SIZE), size=BATCH_SIZE)]
-        features, following, action, reward = torch.split(
-            torch.from_numpy(rows), [self._inputs, self._inputs, 1, 1], 1
-        )
-        target = reward + self._discount * self._target(following).amax(1, keepdim=True)
-        loss = nn.functional.mse_loss(self.network(features).gather(1, action.long()), target)
-        self._optimizer.zero_grad()
-        torch.autograd.backward(loss)
-        self._optimizer.step()
+        rows = self._rng.integers(min(self._steps, REPLAY_SIZE), size=BATCH_SIZE)
+        best_following = self._target.forward(self._following[rows]).amax(1)
+        targets = torch.from_numpy(self._rewards[rows]) + self._discount * best_following
+        actions = torch.from_numpy(self._actions[rows, None])
+        values = self.network.forward(self._features[rows]).gather(1, actions).squeeze(1)
+        self._optimizer.descend(nn.functional.mse_loss(values, targets))
         self._best.clear()
 
 

@@ -7,10 +7,12 @@ from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
+import numpy as np
 from pydantic import Field
 
 from vecsim import InputError
 from vecsim_policies.extras import require_torch
+from vecsim_policies.parameters import Count, Discount, Positive, Share
 from vecsim_policies.priced.round import (
     Allocation,
     RoundPolicy,
@@ -23,11 +25,11 @@ from vecsim_policies.priced.round import (
 )
 
 if TYPE_CHECKING:
-    from vecsim_policies.q_learner import QLearner
+    from vecsim_policies.q_learner import Features, QLearner
 
 State = tuple[int, ...]
-Count = Annotated[int, Field(ge=1)]
-Share = Annotated[float, Field(ge=0, le=1)]
+
+_STATES_KEPT = 100_000
 
 
 class Walk:
@@ -45,9 +47,11 @@ class Walk:
         self._lowest = [0 if user.own else self._top for user in users]
         self._highest = [self._top if user.offers else 0 for user in users]
         self._sizes = [self._top] * len(users) + [len(users[mover].offers) - 1 for mover in self._movers]
-        self.start: State = (*self._lowest, *(users[m].offers.index(self._offers[m]) for m in self._movers))  # type: ignore[arg-type]
+        taken = [users[mover].offers.index(offer) for mover in self._movers if (offer := self._offers[mover])]
+        self.start: State = (*self._lowest, *taken)
         self.actions = 2 * len(users) + len(self._movers)
-        self.cost = lru_cache(maxsize=100_000)(self._cost)
+        self.cost = lru_cache(_STATES_KEPT)(self._cost)
+        self.features = lru_cache(_STATES_KEPT)(self._features)
 
     def after(self, state: State, action: int) -> State:
         count = len(self._users)
@@ -59,9 +63,6 @@ class Walk:
             position, value = action - count, (state[action - count] + 1) % (self._sizes[action - count] + 1)
         return (*state[:position], value, *state[position + 1 :])
 
-    def features(self, state: State) -> list[float]:
-        return [2 * value / size - 1 for value, size in zip(state, self._sizes, strict=True)]
-
     def allocation(self, state: State) -> Allocation:
         users, offers = self._users, self._offers.copy()
         for mover, number in zip(self._movers, state[len(users) :], strict=True):
@@ -72,6 +73,9 @@ class Walk:
             (offer, share, clipped(user, offer, share, cpu_hz) if offer else 0.0)
             for user, offer, share, cpu_hz in zip(users, offers, shares, slices, strict=True)
         ]
+
+    def _features(self, state: State) -> Features:
+        return np.array([2 * at / size - 1 for at, size in zip(state, self._sizes, strict=True)], np.float32)
 
     def _cost(self, state: State) -> float:
         return round_cost(self._users, self.allocation(state), self._latency_weight)
@@ -88,9 +92,9 @@ class DqnLagrange(RoundPolicy):
         steps: Count | None = None,
         step: Annotated[float, Field(ge=0.001, le=1)] = 0.02,
         greedy: Share = 0.7,
-        discount: Annotated[float, Field(ge=0, lt=1)] = 0.5,
-        learning_rate: Annotated[float, Field(gt=0, lt=inf)] = 3e-3,
-        reward: Annotated[float, Field(gt=0, lt=inf)] = 1.0,
+        discount: Discount = 0.5,
+        learning_rate: Positive = 3e-3,
+        reward: Positive = 1.0,
         idle_penalty: Annotated[float, Field(ge=0, lt=inf)] = 0.5,
         learn_every: Count = 50,
         copy_every: Count = 100,
@@ -159,18 +163,17 @@ class DqnLagrange(RoundPolicy):
 
     def _train(self, learner: QLearner, walk: Walk, steps: int) -> None:
         reward, idle_penalty = self._rewards
-        state, features = walk.start, walk.features(walk.start)
         explores = (self.rng.random(steps) >= self._greedy).tolist()
-        for explore, random_action in zip(
-            explores, self.rng.integers(walk.actions, size=steps).tolist(), strict=True
-        ):
+        random_actions = self.rng.integers(walk.actions, size=steps).tolist()
+        state = walk.start
+        for explore, random_action in zip(explores, random_actions, strict=True):
+            features = walk.features(state)
             action = random_action if explore else learner.best_action(features)
             following = walk.after(state, action)
             before, after = walk.cost(state), walk.cost(following)
             earned = reward if after < before else -reward if after > before else -idle_penalty
-            following_features = walk.features(following)
-            learner.remember(features, action, earned, following_features)
-            state, features = following, following_features
+            learner.remember(features, action, earned, walk.features(following))
+            state = following
 
 
 def _rollout(learner: QLearner, walk: Walk) -> State:
