@@ -184,3 +184,9 @@ def test_without_torch_nothing_starts(tmp_path, monkeypatch):
     result = CliRunner().invoke(main, ["reproduce", "--out", str(tmp_path / "new")])
     assert (result.exit_code, list(tmp_path.iterdir())) == (2, [])
     assert 'pip install ".[dqn]"' in result.output
+
+
+def test_the_worst_case_is_one_that_cannot_be_estimated():
+    known = [Estimate(0.99, 0.01, "first"), Estimate(0.97, 0.01, "second")]
+    assert verdicts.worst(known).note == "second"
+    assert verdicts.worst([*known, Estimate(nan, nan, "third")]).note == "third"

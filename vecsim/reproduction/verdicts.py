@@ -43,6 +43,11 @@ def excess(sample: Sample, base: Sample, note: str = "") -> Estimate:
     return ratio(sample - base, base, note)
 
 
+def worst(estimates: Iterable[Estimate]) -> Estimate:
+    """The least, or one that could not be made, which must not be passed over."""
+    return min(estimates, key=lambda each: (not isnan(each.mean), each))
+
+
 @dataclass(frozen=True)
 class Rule:
     """Bounds on the mean, and bounds that the whole 95% interval must lie strictly within."""
@@ -64,18 +69,12 @@ class Rule:
         return f"is too {side}" + (", within noise" if mean + half > low and mean - half < high else "")
 
     def __str__(self) -> str:
-        bounds = {"mean": (self.mean, "≥≤"), "interval": (self.interval, "><")}
-        return ", ".join(
-            f"{name} {' and '.join(limits)}"
-            for name, (ends, signs) in bounds.items()
-            if (
-                limits := [
-                    f"{sign} {end * self._scale:g}{self.unit}"
-                    for sign, end in zip(signs, ends, strict=True)
-                    if isfinite(end)
-                ]
-            )
-        )
+        limits = {"mean": self._limits(self.mean, "≥≤"), "interval": self._limits(self.interval, "><")}
+        return ", ".join(f"{name} {text}" for name, text in limits.items() if text)
+
+    def _limits(self, ends: tuple[float, float], signs: str) -> str:
+        finite = [(sign, end) for sign, end in zip(signs, ends, strict=True) if isfinite(end)]
+        return " and ".join(f"{sign} {end * self._scale:g}{self.unit}" for sign, end in finite)
 
     def show(self, estimate: Estimate) -> str:
         mean, half, note = estimate

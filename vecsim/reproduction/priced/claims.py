@@ -18,6 +18,7 @@ from vecsim.reproduction.verdicts import (
     ratio,
     reduction,
     within,
+    worst,
 )
 
 _SETTLED, _FLAT = above(0.9), within(0.05)
@@ -46,12 +47,12 @@ def _settled(points: list[Point], episode: int, study: Priced) -> Estimate:
         later = gains.iloc[:, episode:]
         return ratio(later.mean(axis="columns"), gains.max(axis="columns"), f"M = {point.users}")
 
-    return min(map(kept, points))
+    return worst(map(kept, points))
 
 
 def _least_rise(study: Priced) -> Estimate:
     rises = (excess(study.latency(more), study.latency(fewer)) for fewer, more in pairwise(_CROWDS))
-    return min(rises)._replace(note=study.note(*_CROWDS))
+    return worst(rises)._replace(note=study.note(*_CROWDS))
 
 
 def _drop(start: Point, **change: int) -> Measure:
@@ -76,7 +77,12 @@ def _untuned(figure: str, text: str, paper: str, rule: Rule, measure: Measure) -
 CLAIMS: list[Claim[Priced]] = [
     Claim("3", "System latency", "about 10 s", about(10, " s"), _level),
     Claim(
-        "3", "Gain kept from episode 20 on", "converged", _SETTLED, partial(_settled, [Point()], 20), False
+        "3",
+        "Gain kept from episode 20 on",
+        "converged",
+        _SETTLED,
+        partial(_settled, [Point()], 20),
+        printed=False,
     ),
     Claim("3", "Latency under all-local's", "56%", gain_of(0.56), partial(_under_local, Point())),
     Claim("3", "Latency under ALL-CAP's", "10%", gain_of(0.1), partial(_under_cap, Point())),

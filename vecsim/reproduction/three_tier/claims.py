@@ -16,6 +16,7 @@ from vecsim.reproduction.verdicts import (
     mean_of,
     ratio,
     reduction,
+    worst,
 )
 
 _LARGEST = "input-size 1 Mbit"
@@ -39,7 +40,7 @@ def _least_regret(setting: str, study: ThreeTier) -> Estimate:
 
 def _worst_period(study: ThreeTier) -> Estimate:
     numbers = range(1, PERIODS + 1)
-    return min(mean_of(study.period("volatility", "optimal_share", n), f"period {n}") for n in numbers)
+    return worst(mean_of(study.period("volatility", "optimal_share", n), f"period {n}") for n in numbers)
 
 
 def _second_period(study: ThreeTier) -> Estimate:
