@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from vecsim_analysis.labels import point_label
+
 _QUANTITY = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*([^\W\d][\w/]*|)\s*")
 
 
@@ -16,6 +18,9 @@ class Scale(NamedTuple):
     @property
     def logarithmic(self) -> bool:
         return 0 < 100 * min(self.numbers) <= max(self.numbers) and not self.unit.startswith("dB")
+
+    def label(self, key: str) -> str:
+        return f"{key} ({self.unit})" if self.unit else key
 
 
 def quantities(values: list[Any]) -> Scale | None:
@@ -39,3 +44,9 @@ def varied_keys(summary: pd.DataFrame, axes: Sequence[Sequence[str]]) -> tuple[p
         if key not in axis:
             summary = summary.assign(**{key: summary[list(axis)].astype(str).agg(", ".join, axis="columns")})
     return summary, keys
+
+
+def by_setting(summary: pd.DataFrame, keys: Sequence[str]) -> dict[str, pd.DataFrame]:
+    """The rows at each setting of these keys, by its label. With no keys, that is all rows under ""."""
+    groups: Any = summary.groupby(list(keys), sort=False) if keys else [((), summary)]
+    return {point_label(dict(zip(keys, values, strict=True))): rows for values, rows in groups}

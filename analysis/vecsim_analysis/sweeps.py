@@ -9,14 +9,15 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from vecsim_analysis.labels import METRIC_LABELS, point_label
+from vecsim_analysis.labels import METRIC_LABELS
 from vecsim_analysis.paper import label_log_axis, legend_title, paper_style
-from vecsim_analysis.scales import quantities, varied_keys
+from vecsim_analysis.scales import by_setting, quantities, varied_keys
 from vecsim_analysis.style import Styles, styles_of
 from vecsim_analysis.tables import applies, with_interval
 
 _MOST_PANELS = 12
 _MOST_TICKS = 10
+_MOST_WRITTEN = 8  # rows or columns of a heat map that shows its numbers
 
 
 def sweep_figures(summary: pd.DataFrame, axes: Sequence[Sequence[str]], styles: Styles) -> dict[str, Figure]:
@@ -41,20 +42,19 @@ def sweep_lines(
     """A line with 95% intervals for each policy, in a panel for each setting of the keys in `panels`."""
     styles = styles or styles_of(summary)
     _check_unique(summary, [x, *panels])
-    groups: list[Any] = list(summary.groupby(list(panels), sort=False)) if panels else [((), summary)]
+    groups = by_setting(summary, panels)
     with paper_style():
         figure, grid = _panels(len(groups), height=3.4 if len(groups) == 1 else 2.8)
         lines = {}
-        for axes, (values, rows) in zip(grid, groups, strict=True):
+        for axes, (setting, rows) in zip(grid, groups.items(), strict=True):
             places = _lay_out(axes, x, list(summary[x].unique()))
             for policy in (each for each in styles if each in set(rows["policy"])):
                 own = rows[rows["policy"] == policy]
                 own = own.assign(place=own[x].map(places)).sort_values("place")
-                bars = axes.errorbar(
-                    own["place"], own[metric], own[f"{metric}_ci95"], capsize=2, **styles[policy]
-                )
-                lines[styles[policy]["label"]] = bars.lines[0]
-            axes.set_title(point_label(dict(zip(panels, values, strict=True))).replace(", ", "\n"))
+                style = styles[policy]
+                bars = axes.errorbar(own["place"], own[metric], own[f"{metric}_ci95"], capsize=2, **style)
+                lines[style["label"]] = bars.lines[0]
+            axes.set_title(setting.replace(", ", "\n"))
         figure.supylabel(METRIC_LABELS.get(metric, metric), fontsize="medium")
         title = legend_title(summary[f"{metric}_ci95"])
         figure.legend(lines.values(), lines, title=title, loc="outside right upper", frameon=False)
@@ -73,23 +73,23 @@ def heat_map(
     with paper_style():
         figure, grid = _panels(policies.ngroups, height=min(4, 1.3 + 0.3 * len(up)))
         for axes, (policy, rows) in zip(grid, policies, strict=True):
-            cells = (
-                rows.pivot(index=y, columns=x, values=metric)
-                .reindex(index=up, columns=across)
-                .to_numpy(float)
-            )
+            cells = rows.pivot(index=y, columns=x, values=metric).reindex(index=up, columns=across)
             image = axes.imshow(cells, cmap="cividis", vmin=low, vmax=high, origin="lower", aspect="auto")
             _name_ticks(axes.xaxis, range(len(across)), across)
             _name_ticks(axes.yaxis, range(len(up)), up)
             axes.set(title=styles[str(policy)]["label"], xlabel=x)
             axes.grid(visible=False)
-            for (row, column), mean in np.ndenumerate(cells) if max(cells.shape) <= 8 else ():
-                ink = "white" if mean <= (low + high) / 2 else "black"
-                text = with_interval(mean, np.nan)
-                axes.text(column, row, text, ha="center", va="center", color=ink, fontsize="x-small")
+            if max(cells.shape) <= _MOST_WRITTEN:
+                _write_cells(axes, cells, dark_until=(low + high) / 2)
         figure.supylabel(y, fontsize="medium")
         figure.colorbar(image, ax=grid, label=METRIC_LABELS.get(metric, metric))
     return figure
+
+
+def _write_cells(axes: Axes, cells: pd.DataFrame, dark_until: float) -> None:
+    for (row, column), mean in np.ndenumerate(cells.to_numpy(float)):
+        text, ink = with_interval(mean, np.nan), "white" if mean <= dark_until else "black"
+        axes.text(column, row, text, ha="center", va="center", color=ink, fontsize="x-small")
 
 
 def _check_unique(summary: pd.DataFrame, keys: list[str]) -> None:
@@ -113,13 +113,13 @@ def _lay_out(axes: Axes, key: str, values: list[Any]) -> dict[Any, float]:
         _name_ticks(axes.xaxis, range(len(values)), values)
         axes.set_xlabel(key)
         return {value: place for place, value in enumerate(values)}
-    numbers, unit = scale
+    numbers = scale.numbers
     if scale.logarithmic:
         axes.set_xscale("log")
         label_log_axis(axes.xaxis)
     elif len(numbers) <= _MOST_TICKS and np.diff(sorted(numbers)).min(initial=np.inf) > np.ptp(numbers) / 12:
         axes.set_xticks(numbers)
-    axes.set_xlabel(f"{key} ({unit})" if unit else key)
+    axes.set_xlabel(scale.label(key))
     return dict(zip(values, numbers, strict=True))
 
 

@@ -116,7 +116,6 @@ def _plan(step: Step, servers: list[Candidate]) -> dict[str, str]:
 def _finish_s(task: Task, server: Candidate) -> float:
     if not server.rate_bps:
         return inf
-    air_s = transfer_time(task.input_bits, server.rate_bps) + transfer_time(
-        task.output_bits, server.downlink_bps
-    )
+    air_s = transfer_time(task.input_bits, server.rate_bps)
+    air_s += transfer_time(task.output_bits, server.downlink_bps)
     return air_s + server.backhaul_s + compute_time(server.queued_cycles + task.cycles, server.cpu_hz)

@@ -75,28 +75,17 @@ def trace(
         raise InputError("a timeline cannot go with --slowest, --limit or --event. Remove that option.")
     if slowest is not None and wanted.events:
         raise InputError("--slowest lists tasks, which --event cannot choose. Use --status.")
+    only_tasks = wanted.tasks and wanted == query.Filter(task=wanted.task)
     with exports.new_file(out) if out else nullcontext(sys.stdout) as stream:
         if form == "perfetto":
             write_events(exports.timeline(_first_run(results), wanted), stream)
-        elif (
-            form == "table" and slowest is None and wanted.tasks and wanted == query.Filter(task=wanted.task)
-        ):
-            from vecsim.study.replay import task_story
-
-            run = _first_run(results)
-            print(
-                *(task_story(run, task, replay=not no_replay, trust=trust) for task in wanted.tasks),
-                sep="\n\n",
-                file=stream,
-            )
+        elif form == "table" and slowest is None and only_tasks:
+            _tell_stories(_first_run(results), wanted.tasks, stream, replay=not no_replay, trust=trust)
+        elif slowest is None:
+            default = _TERMINAL_ROWS if stream.isatty() else 0
+            _write(query.find_events(results, wanted), default if limit is None else limit, form, stream)
         else:
-            rows = (
-                query.find_events(results, wanted)
-                if slowest is None
-                else [query.slowest(results, slowest, wanted)]
-            )
-            default = _TERMINAL_ROWS if stream.isatty() and slowest is None else 0
-            _write(_limited(rows, (default if limit is None else limit) or sys.maxsize), form, stream)
+            _write([query.slowest(results, slowest, wanted)], limit, form, stream)
         stream.flush()  # so that a closed pipe is noticed while click can still deal with it
 
 
@@ -133,6 +122,12 @@ def _first_run(results: Results) -> Results:
     return first
 
 
+def _tell_stories(run: Results, tasks: list[int], stream: TextIO, replay: bool, trust: bool) -> None:
+    from vecsim.study.replay import task_story
+
+    print(*(task_story(run, task, replay=replay, trust=trust) for task in tasks), sep="\n\n", file=stream)
+
+
 def _limited(pieces: Iterable[pd.DataFrame], most: int) -> Iterator[pd.DataFrame]:
     """Those that have rows, or else one without."""
     left = most
@@ -147,10 +142,11 @@ def _limited(pieces: Iterable[pd.DataFrame], most: int) -> Iterator[pd.DataFrame
         click.echo("Nothing matches.", err=True)
 
 
-def _write(pieces: Iterable[pd.DataFrame], form: str, stream: TextIO) -> None:
+def _write(rows: Iterable[pd.DataFrame], limit: int | None, form: str, stream: TextIO) -> None:
     from vecsim_analysis.tables import as_csv, as_records
     from vecsim_analysis.text import text_table
 
+    pieces = _limited(rows, limit or sys.maxsize)
     if form == "table":
         stream.writelines(text_table(pieces))
     elif form == "csv":

@@ -22,13 +22,11 @@ def reproduce(out: Path | None, jobs: int | None, quick: bool) -> None:
     folder, studies = run_studies(out, jobs, quick)
 
     from vecsim.reproduction.report import PREVIEW, write_report
+    from vecsim_analysis.text import text_table
 
     for paper, claims in write_report(studies, folder, quick).items():
         shown = claims[["figure", "claim", "paper", "ours", "verdict"]]
-        widths = shown.map(len).max().clip(lower=len("figure"))
-        click.echo(f"\n{paper}")
-        for row in [shown.columns, *shown.to_numpy()]:
-            click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+        click.echo(f"\n{paper}\n{''.join(text_table([shown]))}", nl=False)
     if quick:
         click.echo(f"\n{PREVIEW}")
     click.echo(f"\nResults: {folder}")

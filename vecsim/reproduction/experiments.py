@@ -17,9 +17,8 @@ GREEDY_SHARES = [0.7, 0.9, 0.0]
 GRID = "-exploration"  # ends the name of a study over the rest of a grid
 
 INPUT, PRESSURE, GREEDY = "tasks.job.input", f"policy.{QEVA}.energy_pressure", f"policy.{DQN}.greedy"
-SETTINGS: dict[
-    str, tuple[str, dict[str, Any]]
-] = {  # a scenario and its overrides, each run over the grid of ε
+# A scenario and its overrides, each run over the grid of ε.
+SETTINGS: dict[str, tuple[str, dict[str, Any]]] = {
     "volatility": ("volatility", {}),
     "volatility-energy": ("volatility-energy", {}),
     "volatility-mixed": ("volatility-energy", {"cost.latency_weight": 20}),

@@ -91,14 +91,11 @@ def _check_options(study: Study, jobs: int | None, cluster: str | None, baseline
     if jobs is not None and jobs < 1:
         raise InputError(f"jobs must be at least 1, not {jobs}. Leave it out to use every core.")
     if jobs is not None and cluster is not None:
-        raise InputError(
-            "jobs has no effect on a cluster, which uses all its workers. Remove one of the two."
-        )
+        raise InputError("jobs has no effect on a cluster, which uses all its workers. Remove one of them.")
     names = [spec.name for spec in study.policies]
     if baseline is not None and baseline not in names:
-        raise InputError(
-            f"the baseline '{baseline}' is not among the policies. {suggest(str(baseline), names)}"
-        )
+        fix = suggest(str(baseline), names)
+        raise InputError(f"the baseline '{baseline}' is not among the policies. {fix}")
 
 
 def _connect(address: str) -> Any:
@@ -108,9 +105,8 @@ def _connect(address: str) -> Any:
 
 
 def _how_to_resume(folder: Folder) -> str:
-    return (
-        f"{len(folder.traces):,} finished runs are in {folder.path}. The same command carries on from there."
-    )
+    kept = len(folder.traces)
+    return f"{kept:,} finished runs are in {folder.path}. The same command carries on from there."
 
 
 def _say(note: str) -> None:

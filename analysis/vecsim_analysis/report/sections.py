@@ -1,16 +1,18 @@
 """The report's sections of charts. One that has no chart does not apply."""
 
-from typing import NamedTuple
+from itertools import product
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from vecsim_analysis.curves import time_curves
-from vecsim_analysis.labels import METRIC_LABELS, point_label
+from vecsim_analysis.labels import METRIC_LABELS
 from vecsim_analysis.metrics import LATENCY_PARTS
-from vecsim_analysis.report.material import Material
+from vecsim_analysis.report.material import Episode, Material
 from vecsim_analysis.report.plots import (
     Chart,
+    Trace,
     axis,
     banded_lines,
     bars,
@@ -21,7 +23,7 @@ from vecsim_analysis.report.plots import (
     stacks,
     text,
 )
-from vecsim_analysis.scales import quantities, varied_keys
+from vecsim_analysis.scales import by_setting, quantities, varied_keys
 from vecsim_analysis.style import Styles
 from vecsim_analysis.tables import applies, ranked
 
@@ -73,31 +75,32 @@ def _sweep(material: Material, styles: Styles) -> Section:
     if not keys:
         return Section("Sweep", [], "")
     x, *others = keys
-    values = list(summary[x].unique())
-    scale = quantities(values)
-    places = dict(zip(values, scale.numbers if scale else map(text, values), strict=True))
-    spacing = {"type": "linear" if scale else "category"}
-    if scale and scale.logarithmic:
-        spacing = log_scale(min(scale.numbers), max(scale.numbers))
-    x_axis = axis(f"{x} ({scale.unit})" if scale and scale.unit else x, **spacing)
-    panels = list(summary.groupby(others, sort=False)) if others else [((), summary)]
-    wanted = [(metric, *panel) for metric in METRIC_LABELS if applies(summary[metric]) for panel in panels]
+    places, x_axis = _sweep_axis(x, list(summary[x].unique()))
+    settings = by_setting(summary.assign(place=summary[x].map(places)), others)
+    wanted = list(product((metric for metric in METRIC_LABELS if applies(summary[metric])), settings))
     charts = []
-    for metric, setting, rows in wanted[:_MOST_CHARTS]:
-        rows = rows.assign(place=rows[x].map(places))
-        lines = [
-            line(
-                styles[str(policy)],
-                own["place"].tolist(),
-                own[metric],
-                error_y=error_bars(own[f"{metric}_ci95"]),
-            )
-            for policy, own in (rows.sort_values("place") if scale else rows).groupby("policy", sort=False)
-        ]
-        at = f" at {point_label(dict(zip(others, setting, strict=True)))}" if others else ""
-        charts.append(Chart(METRIC_LABELS[metric] + at, lines, {"xaxis": x_axis, "yaxis": {}}))
+    for metric, setting in wanted[:_MOST_CHARTS]:
+        rows = settings[setting] if x_axis["type"] == "category" else settings[setting].sort_values("place")
+        title = f"{METRIC_LABELS[metric]} at {setting}" if setting else METRIC_LABELS[metric]
+        charts.append(Chart(title, _sweep_lines(rows, metric, styles), {"xaxis": x_axis, "yaxis": {}}))
     thinned = f" Thinned to {len(charts)} of {len(wanted)} charts." if len(charts) < len(wanted) else ""
     return Section("Sweep", charts, _spread(material, "intervals") + thinned)
+
+
+def _sweep_axis(key: str, values: list[Any]) -> tuple[dict[Any, Any], dict[str, Any]]:
+    """Where each value goes, and the axis."""
+    if (scale := quantities(values)) is None:
+        return {value: text(value) for value in values}, axis(key, type="category")
+    spacing = log_scale(min(scale.numbers), max(scale.numbers)) if scale.logarithmic else {"type": "linear"}
+    return dict(zip(values, scale.numbers, strict=True)), axis(scale.label(key), **spacing)
+
+
+def _sweep_lines(rows: pd.DataFrame, metric: str, styles: Styles) -> list[Trace]:
+    lines = []
+    for policy, own in rows.groupby("policy", sort=False):
+        intervals = error_bars(own[f"{metric}_ci95"])
+        lines.append(line(styles[str(policy)], own["place"].tolist(), own[metric], error_y=intervals))
+    return lines
 
 
 def _latency(material: Material, styles: Styles) -> Section:
@@ -151,10 +154,9 @@ def _places(material: Material, styles: Styles) -> Section:
     kinds, servers = _shares(material, "kind"), _shares(material, "place")
     charts = [stacks("By kind", kinds, styles, x_axis)] if kinds.size else []
     if kinds.shape[1] < servers.shape[1]:
-        if (rest := servers.iloc[:, _MOST_PLACES - 1 :]).shape[1] > 1:
-            servers = servers.drop(columns=rest.columns).assign(
-                **{f"{rest.shape[1]:,} others": rest.sum(axis=1)}
-            )
+        if servers.shape[1] > _MOST_PLACES:
+            named, rest = servers.iloc[:, : _MOST_PLACES - 1], servers.iloc[:, _MOST_PLACES - 1 :]
+            servers = named.assign(**{f"{rest.shape[1]:,} others": rest.sum(axis=1)})
         charts.append(stacks("By server", servers, styles, x_axis))
     note = "A split task counts by its shares, and a failed one nowhere."
     return Section("Where tasks went", charts, f"{note} {_sampled_runs(material)}")
@@ -171,30 +173,44 @@ def _failures(material: Material, styles: Styles) -> Section:
 
 
 def _queues(material: Material, styles: Styles) -> Section:
-    lines, busy, stride = [], {}, 1
-    for policy, episode in material.episodes.items():
-        nodes = episode.nodes.set_index("node").query("cpu_hz > 0 and present_s > 0")
-        servers = nodes[nodes["serves"]] if nodes["serves"].any() else nodes
-        busy[policy] = servers["busy_s"] / servers["present_s"]
-        lengths = episode.node_state.groupby("time_s")["queue_length"].sum()
-        lengths = lengths.iloc[:: (stride := len(lengths) // _MOST_POINTS + 1)]
-        if len(lengths) and episode.attempts["ready_s"].nunique() > 1:
-            lines.append(line(styles[policy], numbers(lengths.index), lengths))
-    shares = pd.DataFrame(busy)
-    shown = shares.loc[shares.mean(axis=1).nlargest(_MOST_SERVERS).index]
+    lengths, fewer_samples = _queue_lengths(material.episodes, styles)
+    busy, fewer_servers = _utilisation(material.episodes, styles)
+    notes = f"Run {material.run} alone, with its warm-up and other users' load.", fewer_samples, fewer_servers
+    return Section("Queues and utilisation", lengths + busy, " ".join(filter(None, notes)))
+
+
+def _queue_lengths(episodes: dict[str, Episode], styles: Styles) -> tuple[list[Chart], str]:
+    states = {policy: episode.node_state for policy, episode in episodes.items()}
+    totals = {policy: state.groupby("time_s")["queue_length"].sum() for policy, state in states.items()}
+    stride = max(map(len, totals.values())) // _MOST_POINTS + 1
+    lines = [
+        line(styles[policy], numbers(lengths.index[::stride]), lengths.iloc[::stride])
+        for policy, lengths in totals.items()
+        if len(lengths) and episodes[policy].attempts["ready_s"].nunique() > 1
+    ]
     layout = {"xaxis": axis("Time (s)"), "yaxis": axis("Tasks", rangemode="tozero")}
     charts = [Chart("Waiting or running, at all nodes", lines, layout)] if lines else []
-    if shown.size:
-        names = list(map(text, shown.index))
-        dots = [line(styles[each], names, shown[each], mode="markers") for each in busy]
-        for each in dots:
-            each["marker"] |= {"size": 9, "maxdisplayed": 0, "color": each["line"]["color"]}
-        y_axis = axis("Busy", range=[-0.04, 1.04], **_PERCENT)
-        charts.append(Chart("Utilisation", dots, {"xaxis": {"type": "category"}, "yaxis": y_axis}))
-    notes = [f"Run {material.run} alone, with its warm-up and other users' load."]
-    notes += [f"Thinned to one sample in {stride}."] * (stride > 1)
-    notes += [f"Thinned to the {len(shown)} busiest of {len(shares):,} servers."] * (len(shown) < len(shares))
-    return Section("Queues and utilisation", charts, " ".join(notes))
+    return charts, f"Thinned to one sample in {stride}." if stride > 1 else ""
+
+
+def _utilisation(episodes: dict[str, Episode], styles: Styles) -> tuple[list[Chart], str]:
+    shares = pd.DataFrame({policy: _busy_shares(each.nodes) for policy, each in episodes.items()})
+    shown = shares.loc[shares.mean(axis=1).nlargest(_MOST_SERVERS).index]
+    names = list(map(text, shown.index))
+    dots = [line(styles[each], names, shown[each], mode="markers") for each in episodes]
+    for each in dots:
+        each["marker"] |= {"size": 9, "maxdisplayed": 0, "color": each["line"]["color"]}
+    layout = {"xaxis": {"type": "category"}, "yaxis": axis("Busy", range=[-0.04, 1.04], **_PERCENT)}
+    charts = [Chart("Utilisation", dots, layout)] if shown.size else []
+    thinned = len(shown) < len(shares)
+    return charts, f"Thinned to the {len(shown)} busiest of {len(shares):,} servers." if thinned else ""
+
+
+def _busy_shares(nodes: pd.DataFrame) -> "pd.Series[float]":
+    """Of the servers, or of the vehicles if there are none."""
+    nodes = nodes[(nodes["cpu_hz"] > 0) & (nodes["present_s"] > 0)].set_index("node")
+    servers = nodes[nodes["serves"]] if nodes["serves"].any() else nodes
+    return servers["busy_s"] / servers["present_s"]
 
 
 def _learning(material: Material, styles: Styles) -> Section:

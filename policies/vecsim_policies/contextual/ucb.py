@@ -97,9 +97,10 @@ class ContextualUcb(WholeTask):
 
     def _jam_s(self) -> float:
         """Overdue work whose server is idle is stuck in the air, and may stay there as long again."""
-        for seen, _, overdue_s in self._sent.values():
-            return max(seen[0].idle_s - overdue_s, 0.0)
-        return 0.0
+        if not self._sent:
+            return 0.0
+        (server, _, _, _), _, overdue_s = next(iter(self._sent.values()))
+        return max(server.idle_s - overdue_s, 0.0)
 
     def _pressed_cost(self, task: Task, candidate: Candidate, latency_s: float) -> float:
         energy_j = candidate.energy_j

@@ -75,7 +75,6 @@ def _sweep(study: Priced, scenario: str, x: str, panel: str, policies: list[str]
 def _note_overdraft(axes: Axes, means: pd.DataFrame, x: str) -> None:
     for policy, points_up in ((PRINTED, -10), (ALL_CAP_PRINTED, -9)):
         place: dict[str, Any] = {"xytext": (2, points_up), "textcoords": "offset points"}
-        for across, up, times in means.loc[
-            means["policy"] == policy, [x, LATENCY, "cpu_handed_out"]
-        ].to_numpy():
+        rows = means[means["policy"] == policy]
+        for across, up, times in rows[[x, LATENCY, "cpu_handed_out"]].to_numpy():
             axes.annotate(f"{times:.1f}×", (across, up), fontsize="x-small", **place)

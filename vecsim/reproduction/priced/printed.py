@@ -68,14 +68,8 @@ def problems(results: Results) -> Iterator[tuple[Any, Problem]]:
     nodes = results.nodes.set_index(["run", "node"])
     for run, rows in tasks.merge(sent, validate="1:1").groupby("run"):
         own: Any = nodes.loc[run]
-        yield (
-            run,
-            Problem(
-                rows["input_bits"].to_numpy(),
-                rows["cycles"].to_numpy(),
-                rows["budget"].to_numpy(),
-                (rows["cycles"] / rows["vehicle"].map(own["cpu_hz"])).to_numpy(),
-                (rows["uplink_s"] / rows["share"]).to_numpy(),
-                *own.loc["cap", ["cpu_hz", "price_per_bit", "price_per_hz"]],
-            ),
-        )
+        bits, cycles, budgets = (rows[name].to_numpy() for name in ("input_bits", "cycles", "budget"))
+        local_s = (rows["cycles"] / rows["vehicle"].map(own["cpu_hz"])).to_numpy()
+        upload_s = (rows["uplink_s"] / rows["share"]).to_numpy()
+        offer = own.loc["cap", ["cpu_hz", "price_per_bit", "price_per_hz"]]
+        yield run, Problem(bits, cycles, budgets, local_s, upload_s, *offer)

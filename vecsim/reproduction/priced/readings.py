@@ -92,13 +92,17 @@ def summary(runs: pd.DataFrame) -> pd.DataFrame:
 def _by_point(results: Results) -> Iterator[tuple[Point, Results]]:
     present = results.per_run()[results.swept].to_dict("records")
     for point in results.manifest["points"]:
-        scenario, labels = point["scenario"], point["labels"]
-        if not labels or labels in present:
-            nodes, budget = scenario["nodes"], scenario["tasks"]["job"]["budget"]
-            mhz = (
-                float(each.split()[0]) / 1e6 for each in (scenario["radio"]["bandwidth"], nodes["cap"]["cpu"])
-            )
-            yield Point(nodes["user"]["count"], next(mhz), next(mhz), budget), results.select(at=labels)
+        if not (labels := point["labels"]) or labels in present:
+            yield _point_of(point["scenario"]), results.select(at=labels)
+
+
+def _point_of(scenario: dict[str, Any]) -> Point:
+    def mhz(hertz: str) -> float:
+        return float(hertz.split()[0]) / 1e6
+
+    nodes, bandwidth = scenario["nodes"], scenario["radio"]["bandwidth"]
+    budget = scenario["tasks"]["job"]["budget"]
+    return Point(nodes["user"]["count"], mhz(bandwidth), mhz(nodes["cap"]["cpu"]), budget)
 
 
 def _with_what_ifs(results: Results) -> pd.DataFrame:
