@@ -42,14 +42,14 @@ def command(*arguments):
     return 1
 
 
-def town(size, seed, seconds=20, servers=1, **changes):
-    """A street grid that nothing was tuned on. It grows in area and vehicles at equal density."""
+def town(size, seed, seconds=20, vehicles=None, **changes):
+    """A street grid that nothing was tuned on. Its area and servers grow with `size`, at equal density."""
     dice, side = random.Random(seed), max(1, round(6 * size**0.5))
-    vehicles = max(1, round(side**2 * 8))
+    vehicles = vehicles or side**2 * 8
 
     def server(kind, share, reach_m, **more):
-        group = {"kind": kind, "count": max(1, round(vehicles * share * servers)), **more}
-        return group | {"cpu": f"{dice.uniform(4, 9):.1f} GHz", "range": f"{reach_m / servers**0.5:.0f} m"}
+        group = {"kind": kind, "count": max(1, round(side**2 * 8 * share)), **more}
+        return group | {"cpu": f"{dice.uniform(4, 9):.1f} GHz", "range": f"{reach_m:.0f} m"}
 
     scenario = {
         "duration": f"{seconds} s",
@@ -203,7 +203,7 @@ CHANNELS = {
     "reserved": {"radio.channel": "reserved"},
     "fading": {"radio.fading": {"model": "rayleigh", "coherence": "10 ms"}},
     "3gpp": THREE_GPP,
-    "interference": {"radio.channel": "shared", "radio.interference": True},
+    "interference": {"radio.channel": "shared", "radio.interference": True, "radio.reuse": 8},
 }
 WORKLOADS = {
     "target: queueing": partial(shipped, "queueing", "random", 1000),
@@ -216,8 +216,8 @@ WORKLOADS = {
     "way in: command line": from_the_command_line,
     "way in: Gymnasium": partial(gymnasium_steps, "vecsim/Offload-v0", scenario="volatility"),
     "way in: PettingZoo": pettingzoo_steps,
-    "scale: vehicles and area": partial(in_town, "ucb"),
-    "scale: servers": lambda size, seed: in_town("ucb", 1, seed, servers=max(1, size)),
+    "scale: vehicles and servers": partial(in_town, "ucb", seconds=100),
+    "scale: servers": partial(in_town, "ucb", seconds=100, vehicles=288),
     **{f"policy: {name}": partial(with_policy, name) for name in installed()},
     **{
         f"scheduler: {name}": partial(in_town, "random", **{"nodes.rsu.scheduler": name})

@@ -34,7 +34,7 @@ def test_a_process_can_wait_for_an_alarm_and_an_alarm_can_set_itself_again():
 
     def process():
         yield (alarm := clock.at(2.0, WORK))
-        fired.append(alarm.processed)
+        fired.append(alarm.callbacks is None)
 
     clock.set(Alarm(), 1.0, WORK, [again])
     clock.process(process())

@@ -8,6 +8,8 @@ import pytest
 
 import vecsim
 from vecsim import CentralPolicy, Outcome, Part, Policy, Task
+from vecsim.policy.context import Context
+from vecsim.policy.specs import instantiate
 from vecsim_policies import ucb
 from worlds import deciding, exactly, only_task, run
 
@@ -63,8 +65,9 @@ def test_a_new_server_is_tried_once_until_its_result_is_back():
 )
 def test_the_index_by_hand(cls, near, light, age):
     """A far server is seen first. Then a near one takes two tasks, at 4 and 2 s per 1000 cycles."""
-    policy, latencies = cls(), []
-    policy.cost = lambda task, latency_s, energy_j, payment: latencies.append(latency_s) or latency_s
+    context, latencies = Context(), []
+    context.cost = lambda task, latency_s, energy_j, payment: latencies.append(latency_s) or latency_s
+    policy = instantiate(cls, {}, None, context)
 
     def step(name, distance_m, bits, seconds_per_bit):
         task = Task(0, "job", "car", 0, bits, 0, bits * 1000, 9, inf, 1)

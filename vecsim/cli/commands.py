@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
 from difflib import get_close_matches
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +18,10 @@ from vecsim.errors import InputError, RunError
 
 if TYPE_CHECKING:
     from vecsim.study.plan import Study
+
+
+_COMPILED = not str(getattr(find_spec("vecsim.world.attempt"), "origin", "")).endswith(".py")
+_BUILD = "with the compiled engine" if _COMPILED else "in plain Python"
 
 
 class _Refusal(click.ClickException):
@@ -52,7 +58,7 @@ class _Commands(click.Group):
     subcommand_metavar="SCENARIO | COMMAND ...",
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-@click.version_option(package_name="vecsim")
+@click.version_option(package_name="vecsim", message=f"%(prog)s %(version)s, {_BUILD}")
 def main() -> None:
     """Simulate task offloading in vehicular edge computing.
 
@@ -61,6 +67,7 @@ def main() -> None:
     vecsim my.toml --policy mine.py     run your scenario with your policy
     vecsim run --help                   show every option of a run
     """
+    gc.set_threshold(100_000)  # or a tenth of the start-up is spent searching the libraries for garbage
 
 
 def _study_options(command: Callable[..., None]) -> Callable[..., None]:

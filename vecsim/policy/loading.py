@@ -4,9 +4,10 @@ import inspect
 import os
 import sys
 import traceback
+from functools import cache
 from hashlib import sha256
 from importlib import import_module
-from importlib.metadata import entry_points
+from importlib.metadata import EntryPoints, entry_points
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -18,7 +19,8 @@ from vecsim.policy.sources import LIBRARIES, fresh_neighbours, located
 from vecsim.scenario.paths import split_file
 
 PolicyClass = type[Policy] | type[CentralPolicy]
-_SIMULATOR = f"{Path(__file__).parents[1]}{os.sep}"
+# Compiled modules give their files from the root of the source.
+_SIMULATOR = (f"{Path(__file__).parents[1]}{os.sep}", "vecsim/", "policies/vecsim_policies/", "<frozen")
 
 
 class Family(NamedTuple):
@@ -41,7 +43,13 @@ _FAMILIES = {  # by the setting that names one
 
 
 def installed(family: Family = POLICIES) -> list[str]:
-    return sorted(entry_points(group=family.entry_points).names)
+    _entry_points.cache_clear()  # one may have been installed since, as in a notebook
+    return sorted(_entry_points(family).names)
+
+
+@cache
+def _entry_points(family: Family) -> EntryPoints:
+    return entry_points(group=family.entry_points)
 
 
 def load_class(reference: str, family: Family = POLICIES) -> type[Any]:
@@ -75,7 +83,7 @@ def describe(error: Exception) -> str:
     """An exception and the last line of the user's own code that it passed through."""
     text = str(error) if isinstance(error, InputError | PolicyError) else f"{type(error).__name__}: {error}"
     frames = traceback.extract_tb(error.__traceback__)
-    outside = [frame for frame in frames if not frame.filename.startswith((_SIMULATOR, "<frozen"))]
+    outside = [frame for frame in frames if not frame.filename.startswith(_SIMULATOR)]
     # If all are in installed packages, the policy is in one too, and it is the first.
     own = [frame for frame in outside if not frame.filename.startswith(LIBRARIES)] or outside[:1]
     return f"{text}\n  {own[-1].filename}, line {own[-1].lineno}: {own[-1].line}" if own else text
@@ -87,8 +95,8 @@ def _find(reference: str, family: Family) -> object:
     if ":" in reference:
         module, _, name = reference.partition(":")
         return _pick(import_module(module), name, module, family)
-    for entry_point in entry_points(group=family.entry_points, name=reference):
-        return entry_point.load()
+    if reference in _entry_points(family).names or reference in installed(family):
+        return _entry_points(family)[reference].load()
     raise InputError(f"there is no {family.noun} '{reference}'. {suggest(reference, installed(family))}")
 
 

@@ -9,6 +9,7 @@ from contextvars import ContextVar
 from importlib import invalidate_caches
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
 OUR_PACKAGES = ("vecsim", "vecsim_policies", "vecsim_analysis")
@@ -21,6 +22,15 @@ _folders: list[str] = []  # those that plug-ins have added to sys.path
 def located(path: Path) -> Path:
     root = mirror.get()
     return path if root is None or path.is_relative_to(root) else root.joinpath(*path.parts[1:])
+
+
+def all_located(parameters: dict[str, Any]) -> dict[str, Any]:
+    def moved(value: Any) -> Any:
+        if type(value) in (list, tuple):
+            return type(value)(map(moved, value))
+        return located(value) if isinstance(value, Path) else value
+
+    return {name: moved(value) for name, value in parameters.items()}
 
 
 def is_own(module: str, file: str | None) -> bool:

@@ -13,8 +13,8 @@ from pydantic import BaseModel
 from vecsim.errors import SettingError
 from vecsim.scenario.distributions import Distribution, Series
 from vecsim.scenario.geography import Geography
-from vecsim.scenario.nodes import NodeGroup
-from vecsim.scenario.places import Drift, Driving, Points, Sites, Trace
+from vecsim.scenario.members import member_count, member_names
+from vecsim.scenario.places import Drift, Driving, Trace
 from vecsim.scenario.radio import ThreeGpp, Wiring
 from vecsim.scenario.settings import Scenario
 from vecsim.scenario.table import Spells
@@ -38,26 +38,6 @@ class Size(NamedTuple):
     members: dict[str, int]  # of each group
     tasks_per_run: float
     horizon_s: float
-
-
-def member_count(name: str, group: NodeGroup, geography: Geography) -> int | None:
-    """None for a single node. A list of places gives the count unless the group has one."""
-    match group.position:
-        case Points(points=points):
-            places = len(points)
-        case Sites():
-            places = len(geography.sites[name])
-        case _:
-            return group.count
-    if (group.count or 0) > places:
-        raise SettingError(
-            f"nodes.{name}.count", f"is over the {places} places given. Lower it, or remove it."
-        )
-    return places if group.count is None else group.count
-
-
-def member_names(name: str, count: int | None) -> list[str]:
-    return [name] if count is None else [f"{name}-{number}" for number in range(1, count + 1)]
 
 
 def check_size(scenario: Scenario, geography: Geography, replayed: dict[str, float]) -> Size:

@@ -1,5 +1,6 @@
 """Where a path in a setting points."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from vecsim.errors import InputError
@@ -31,3 +32,12 @@ def anchored_reference(reference: str, base: Path) -> str:
     if in_file := split_file(reference):
         return f"{anchored(type(reference)(in_file[0]), base)}:{in_file[1]}".removesuffix(":")
     return reference
+
+
+def paths_in(value: object) -> Iterator[Path]:
+    """Those of a parameter, which may be a list."""
+    if isinstance(value, Path):
+        yield value.resolve()
+    elif isinstance(value, list | tuple):
+        for inner in value:
+            yield from paths_in(inner)

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, ValidationInfo
 
-from vecsim.scenario.paths import anchored_reference, split_file
+from vecsim.scenario.paths import anchored_reference, paths_in, split_file
 
 
 def _reference(raw: object, info: ValidationInfo) -> str:
@@ -33,7 +33,7 @@ class PlugIn(BaseModel):
 
     @property
     def data_files(self) -> list[Path]:
-        return [each for each in self.parameters.values() if isinstance(each, Path) and each.is_file()]
+        return [path for path in paths_in(list(self.parameters.values())) if path.is_file()]
 
 
 # Lets `use` stand in place of `model`, in a setting that has several models.

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -10,10 +11,11 @@ from typing import Any
 from vecsim.errors import InputError, suggest
 from vecsim.policy.specs import PolicyChoice
 from vecsim.study.describe import describe
+from vecsim.study.job import rare_collections
 from vecsim.study.plan import Study, plan
 from vecsim.study.runner import Runner
 from vecsim.trace.folder import Folder, claim
-from vecsim.trace.report import write_report
+from vecsim.trace.report import import_libraries, write_report
 from vecsim.trace.results import Results
 from vecsim.trace.roads import road_table
 
@@ -71,9 +73,10 @@ def execute(
             _say(f"{folder.path} already holds {kept:,} of the {len(runner.keys):,} runs.")
         try:
             if runner.missing:
-                runner.run(jobs, client, progress)
+                runner.run(jobs, client, progress, partial(_import_ahead, folder is not None, report))
             if folder and folder.traces:
-                write_report(folder, baseline or study.policies[0].name, figures=report)
+                with rare_collections():
+                    write_report(folder, baseline or study.policies[0].name, figures=report)
         except (KeyboardInterrupt, OSError) as interruption:
             if folder:
                 interruption.add_note(_how_to_resume(folder))
@@ -96,6 +99,12 @@ def _check_options(study: Study, jobs: int | None, cluster: str | None, baseline
     if baseline is not None and baseline not in names:
         fix = suggest(str(baseline), names)
         raise InputError(f"the baseline '{baseline}' is not among the policies. {fix}")
+
+
+@rare_collections()
+def _import_ahead(writes: bool, figures: bool) -> None:
+    if writes:
+        import_libraries(figures)
 
 
 def _connect(address: str) -> Any:

@@ -4,7 +4,7 @@ import os
 import pickle
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from functools import cache
 from pathlib import Path
@@ -21,8 +21,10 @@ _PATIENCE_S = 1.0  # unless its policies turn out to be slow
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 
-def on_cores(study: Study, jobs: Iterator[Job], count: int, workers: int | None) -> Endings:
-    """Each of `count` jobs as it ends."""
+def on_cores(
+    study: Study, jobs: Iterator[Job], count: int, workers: int | None, meanwhile: Callable[[], None]
+) -> Endings:
+    """Each of `count` jobs as it ends. `meanwhile` is called while worker processes start, if any do."""
     start, quick = monotonic(), workers is None and count * study.tasks_per_run < _WORTH_WORKERS
     while count and (workers == 1 or count == 1 or (quick and monotonic() - start < _PATIENCE_S)):
         job, count = next(jobs), count - 1
@@ -35,10 +37,12 @@ def on_cores(study: Study, jobs: Iterator[Job], count: int, workers: int | None)
         with TemporaryDirectory(prefix="vecsim-") as folder:
             # Through a file, so that the inputs reach each worker once and not with every run.
             (points := Path(folder, "points")).write_bytes(cloudpickle.dumps(study.points))
-            yield from _in_processes(points, jobs, workers, threads=max(1, cpu_count() // workers))
+            yield from _in_processes(points, jobs, workers, max(1, cpu_count() // workers), meanwhile)
 
 
-def _in_processes(points: Path, jobs: Iterator[Job], workers: int, threads: int) -> Endings:
+def _in_processes(
+    points: Path, jobs: Iterator[Job], workers: int, threads: int, meanwhile: Callable[[], None]
+) -> Endings:
     """Each worker is a pool of its own, so that a run that kills its process takes no other with it."""
     from joblib.externals.loky import ProcessPoolExecutor
 
@@ -58,6 +62,7 @@ def _in_processes(points: Path, jobs: Iterator[Job], workers: int, threads: int)
     try:
         for _ in range(workers):
             start_next()
+        meanwhile()
         while running:
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 job, pool = running.pop(future)

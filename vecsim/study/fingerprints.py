@@ -2,7 +2,7 @@
 
 import platform
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cache
 from hashlib import file_digest, sha256
 from importlib.metadata import version
@@ -13,7 +13,7 @@ from vecsim.errors import InputError
 from vecsim.policy.sources import OUR_PACKAGES, module_files, with_imports
 from vecsim.policy.specs import PolicySpec
 from vecsim.scenario.inputs import Inputs
-from vecsim.scenario.paths import split_file
+from vecsim.scenario.paths import paths_in, split_file
 
 MAX_FOLDER_FILES = 10_000
 _PACKAGES = ("vecsim", "simpy", "numpy", "pandas", "pyarrow", "scipy")
@@ -45,19 +45,19 @@ def input_files(inputs: Inputs) -> list[Path]:
 def policy_files(spec: PolicySpec) -> list[Path]:
     """What each run of a policy opens: its file, the modules that imports, and its Path parameters."""
     in_file = split_file(spec.reference)
-    named = [file for path in _paths(list(read_parameters(spec).values())) for file in _files_at(path)]
+    named = [file for path in paths_in(list(read_parameters(spec).values())) for file in _files_at(path)]
     return [*(with_imports([in_file[0]]) if in_file else []), *named]
 
 
 def read_parameters(spec: PolicySpec) -> dict[str, Any]:
     """The parameters that hold paths, without those that the policy only writes to."""
-    named = {name: value for name, value in spec.parameters.items() if any(_paths(value))}
+    named = {name: value for name, value in spec.parameters.items() if any(paths_in(value))}
     return {name: value for name, value in named.items() if name not in spec.load().writes}
 
 
 def written_paths(spec: PolicySpec) -> list[tuple[str, Path]]:
     """Each with its parameter."""
-    named = ((name, path) for name, value in spec.parameters.items() for path in _paths(value))
+    named = ((name, path) for name, value in spec.parameters.items() for path in paths_in(value))
     return [(name, path) for name, path in named if name in spec.load().writes]
 
 
@@ -101,14 +101,6 @@ def stamp(file: Path) -> tuple[int, ...]:
 def _hash(file: Path) -> str:
     with file.open("rb") as stream:
         return file_digest(stream, "sha256").hexdigest()
-
-
-def _paths(value: Any) -> Iterator[Path]:
-    if isinstance(value, Path):
-        yield value.resolve()
-    elif isinstance(value, list | tuple):
-        for inner in value:
-            yield from _paths(inner)
 
 
 def _files_at(path: Path) -> list[Path]:

@@ -40,7 +40,7 @@ Endings = Generator[tuple[Job, Ending], None, None]
 def perform(job: Job, point: Point) -> Ending:
     """Raises only what would stop every other run too, such as a full disk."""
     try:
-        with redirect_stdout(sys.stderr if job.stdout_taken else sys.stdout), _rare_collections():
+        with redirect_stdout(sys.stderr if job.stdout_taken else sys.stdout), rare_collections():
             return _simulate(job, point)
     except (InputError, PolicyError) as error:
         return error
@@ -57,8 +57,8 @@ def stopped(job: Job, why: str) -> RunError:
 
 
 @contextmanager
-def _rare_collections() -> Iterator[None]:
-    """A large world is millions of live objects, which the garbage collector would search again and again."""
+def rare_collections() -> Iterator[None]:
+    """Or the garbage collector would search a large world, or large libraries, again and again."""
     thresholds = gc.get_threshold()
     gc.set_threshold(100_000)
     try:

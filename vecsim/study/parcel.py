@@ -96,10 +96,4 @@ def _by_value(points: list[Point], specs: list[PolicySpec]) -> bytes:
 
 
 def _relocated(spec: PolicySpec) -> PolicySpec:
-    def moved(value: Any) -> Any:
-        if isinstance(value, list | tuple):
-            return type(value)(map(moved, value))
-        return sources.located(value) if isinstance(value, Path) else value
-
-    inputs = {name: moved(value) for name, value in read_parameters(spec).items()}
-    return replace(spec, parameters=spec.parameters | inputs)
+    return replace(spec, parameters=spec.parameters | sources.all_located(read_parameters(spec)))

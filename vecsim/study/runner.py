@@ -1,7 +1,7 @@
 """Running the runs that a study still lacks, and keeping each as it ends."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -32,13 +32,13 @@ class Runner:
         self._faulty: set[RunKey] = set()  # those that a policy is to blame for
         self._first: Failure | None = None
 
-    def run(self, workers: int | None, client: Any, progress: bool) -> None:
+    def run(self, workers: int | None, client: Any, progress: bool, meanwhile: Callable[[], None]) -> None:
         study, count = self._study, len(self.missing)
         watched = _Watch(study) if client is None else None  # a cluster works from copies
         with gauges(count, progress) as meters:
             jobs = map(self._job, self.missing, meters)
             if client is None:
-                endings = on_cores(study, jobs, count, workers)
+                endings = on_cores(study, jobs, count, workers, meanwhile)
             else:
                 from vecsim.study.cluster import on_cluster
 

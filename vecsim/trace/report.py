@@ -1,7 +1,18 @@
 """The files that are derived from a folder's runs: tables for people, figures and the report."""
 
+from importlib import import_module
+
 from vecsim.trace.folder import Folder
 from vecsim.trace.results import Results
+
+_FOR_TABLES = ["vecsim_analysis.statistics"]
+_FOR_FIGURES = ["vecsim_analysis.figures", "matplotlib.backends.backend_pdf", "vecsim_analysis.report.page"]
+
+
+def import_libraries(figures: bool) -> None:
+    """They take a second, which is better spent while the runs go on than after them."""
+    for module in _FOR_TABLES + _FOR_FIGURES if figures else _FOR_TABLES:
+        import_module(module)
 
 
 def write_report(folder: Folder, baseline: str, figures: bool) -> None:

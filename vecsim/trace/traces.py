@@ -103,7 +103,7 @@ class RunWriter:
                 )
                 self._writers[name] = self._open.enter_context(writer)
             if len(table):
-                self._writers[name].write_table(table, ROW_GROUP)
+                self._writers[name].write_table(_with_nulls(table), ROW_GROUP)
                 self._rows[name] += len(table)
 
     def __exit__(self, failure: object, *details: object) -> None:
@@ -114,6 +114,15 @@ class RunWriter:
             )
             digest["bytes"] = {name: (self._folder / name).stat().st_size for name in TABLES}
             (self._folder / DIGEST).write_text(json.dumps(digest))
+
+
+def _with_nulls(table: Any) -> Any:
+    """Only pandas takes NaN for a missing value. Other readers would count it, and average to NaN."""
+    columns = [
+        pa.array(column.to_numpy(), from_pandas=True) if column.type == pa.float64() else column
+        for column in table.columns
+    ]
+    return pa.table(columns, schema=table.schema)
 
 
 def labelled(tables: Tables, labels: Mapping[str, Any]) -> Tables:

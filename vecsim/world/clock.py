@@ -39,10 +39,6 @@ class Alarm:
     def __init__(self) -> None:
         self.callbacks, self.due_s = (), 0.0
 
-    @property
-    def processed(self) -> bool:
-        return self.callbacks is None
-
     def silence(self) -> None:
         """Cancels it for good: SimPy keeps it in the queue, so it must never be set again."""
         self.callbacks = ()

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING
+from math import inf
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -23,17 +23,15 @@ if TYPE_CHECKING:
     from vecsim.world.world import World
 
 
-@dataclass(eq=False)
 class _Transfer:
-    station: Node
-    sender: Node
-    receiver: Node
-    power_w: float
-    signal_w: float
-    bits: float
-    bits_left: float
-    rate_bps: float = 0.0
-    heard_w: dict[_Transfer, float] = field(default_factory=dict)  # from each of the others, at the receiver
+    def __init__(self, attempt: Attempt, up: bool, now: float) -> None:
+        link = attempt.link
+        self.station = link.station
+        self.sender, self.receiver = (link.vehicle, link.station) if up else (link.station, link.vehicle)
+        self.power_w = attempt.order.power_w if up and attempt.order.power_w else self.sender.power_w
+        self.signal_w = self.power_w * link.gain(attempt.job, now)
+        self.bits = self.bits_left = attempt.input_bits if up else attempt.output_bits
+        self.rate_bps = 0.0
 
 
 class InterferingBand(Band):
@@ -47,42 +45,38 @@ class InterferingBand(Band):
         super().__init__(world.clock)
         self._world, self._shared = world, shared
         self._active: dict[Attempt, _Transfer] = {}
+        # In their order, what the receiver of each row's transfer hears of each column's. The rest is spare.
+        self._heard_w: Any = np.zeros((1, 1))
         self._users: Counter[Node] = Counter()
         self._since_s = 0.0
         self._alarm = Alarm()
 
     def rates_bps(self, link: Link, job: Job, order: Order, now: float) -> tuple[float, float]:
-        gain, station = link.gain(job, now), link.station
-        others = self._others(station)
+        gain, vehicle, station = link.gain(job, now), link.vehicle, link.station
         share = 1 / (self._users[station] + 1) if self._shared else 1.0
+        # The vehicle's own upload will be over before its next one starts.
+        others = [each for each in self._active.values() if each.sender is not vehicle]
 
         def rate_bps(power_w: float, receiver: Node) -> float:
-            # The vehicle's own upload will be over before its next one starts.
-            heard = self._heard(
-                [each for each in others if each.sender is not link.vehicle], receiver, station, now
-            )
-            return share * station.channel.rate_bps(power_w * gain, self._noise_w(heard))
+            heard = zip(others, self._heard(others, receiver, station, now), strict=True)
+            noise_w = sum([watts * self._share(each) for each, watts in heard], 0.0)
+            return share * station.channel.rate_bps(power_w * gain, noise_w)
 
-        return rate_bps(order.power_w or link.vehicle.power_w, station), rate_bps(
-            station.power_w, link.vehicle
-        )
+        return rate_bps(order.power_w or vehicle.power_w, station), rate_bps(station.power_w, vehicle)
 
     def start(self, attempt: Attempt, up: bool, now: float) -> None:
         self._advance(now)
-        link, bits = attempt.link, attempt.input_bits if up else attempt.output_bits
-        sender, receiver = (link.vehicle, link.station) if up else (link.station, link.vehicle)
-        power_w = (up and attempt.order.power_w) or sender.power_w
-        new = _Transfer(
-            link.station, sender, receiver, power_w, power_w * link.gain(attempt.job, now), bits, bits
-        )
-        others = self._others(link.station)
-        new.heard_w = self._heard(others, receiver, link.station, now)
-        for other, gain in zip(
-            others, self._gains([each.receiver for each in others], sender, link.station, now), strict=True
-        ):
-            other.heard_w[new] = power_w * gain
+        new, others, last = _Transfer(attempt, up, now), list(self._active.values()), len(self._active)
+        if last == len(self._heard_w):
+            self._heard_w = np.pad(self._heard_w, (0, last))
+        gains = self._gains([each.receiver for each in others], new.sender, new.station, now)
+        self._heard_w[:last, last] = [
+            new.power_w * gain if self._disturbs(each, new.station) else 0.0
+            for each, gain in zip(others, gains, strict=True)
+        ]
+        self._heard_w[last, : last + 1] = [*self._heard(others, new.receiver, new.station, now), 0.0]
         self._active[attempt] = new
-        self._users[link.station] += 1
+        self._users[new.station] += 1
         self._plan(now)
 
     def time_left_s(self, attempt: Attempt, now: float) -> float:
@@ -93,20 +87,23 @@ class InterferingBand(Band):
         transfer = self._remove(attempt, now)
         return 1 - transfer.bits_left / transfer.bits if transfer.bits else 1.0
 
-    def _others(self, station: Node) -> list[_Transfer]:
-        return [each for each in self._active.values() if not (self._shared and each.station is station)]
+    def _disturbs(self, transfer: _Transfer, station: Node) -> bool:
+        return not (self._shared and transfer.station is station)
 
-    def _heard(
-        self, others: list[_Transfer], receiver: Node, station: Node, now: float
-    ) -> dict[_Transfer, float]:
+    def _share(self, transfer: _Transfer) -> float:
+        """Of the time, for which it is on the air."""
+        return 1 / self._users[transfer.station] if self._shared else 1.0
+
+    def _heard(self, others: list[_Transfer], receiver: Node, station: Node, now: float) -> list[float]:
         gains = self._gains([each.sender for each in others], receiver, station, now)
-        return {each: each.power_w * gain for each, gain in zip(others, gains, strict=True)}
+        return [
+            each.power_w * gain if self._disturbs(each, station) else 0.0
+            for each, gain in zip(others, gains, strict=True)
+        ]
 
     def _gains(self, nodes: list[Node], end: Node, station: Node, now: float) -> list[float]:
         """Mean gains. A node does not hear itself."""
-        if not nodes:
-            return []
-        if shadowing := self._world.shadowing:
+        if nodes and (shadowing := self._world.shadowing):
             places = np.array([node.track.position(now) for node in nodes])
             here = np.tile(end.track.position(now), (len(nodes), 1))
             indices = np.array([node.index for node in nodes])
@@ -116,34 +113,35 @@ class InterferingBand(Band):
         fade = station.channel.mean_fade
         return [0.0 if node is end else fade * gain for node, gain in zip(nodes, gains, strict=True)]
 
-    def _noise_w(self, heard_w: dict[_Transfer, float]) -> float:
-        if self._shared:
-            return sum(watts / self._users[other.station] for other, watts in heard_w.items())
-        return sum(heard_w.values())
-
     def _advance(self, now: float) -> None:
         for transfer in self._active.values():
-            transfer.bits_left = max(0.0, transfer.bits_left - transfer.rate_bps * (now - self._since_s))
+            left = transfer.bits_left - transfer.rate_bps * (now - self._since_s)
+            transfer.bits_left = left if left > 0 else 0.0
         self._since_s = now
 
     def _remove(self, attempt: Attempt, now: float) -> _Transfer:
         self._advance(now)
+        heard_w, place, count = self._heard_w, list(self._active).index(attempt), len(self._active)
+        heard_w[place : count - 1, :count] = heard_w[place + 1 : count, :count]
+        heard_w[:count, place : count - 1] = heard_w[:count, place + 1 : count]
         transfer = self._active.pop(attempt)
         self._users[transfer.station] -= 1
-        for other in transfer.heard_w:
-            del other.heard_w[transfer]
         self._plan(now)
         return transfer
 
     def _plan(self, now: float) -> None:
         self._alarm.silence()
-        for each in self._active.values():
-            rate_bps = each.station.channel.rate_bps(each.signal_w, self._noise_w(each.heard_w))
-            each.rate_bps = rate_bps / self._users[each.station] if self._shared else rate_bps
-        if self._active:
-            first = min(self._active, key=lambda attempt: self.time_left_s(attempt, now))
-            due_s = now + self.time_left_s(first, now)
-            self._alarm = self.clock.at(due_s, WORK, partial(self._finish, first))
+        if not (count := len(self._active)):
+            return
+        shares = [self._share(each) for each in self._active.values()]
+        # Not a matrix product, whose rounding would depend on the number of threads.
+        noises_w: list[float] = np.einsum("ij,j", self._heard_w[:count, :count], shares).tolist()
+        first, least_s = next(iter(self._active)), inf
+        for place, (attempt, each) in enumerate(self._active.items()):
+            each.rate_bps = shares[place] * each.station.channel.rate_bps(each.signal_w, noises_w[place])
+            if (left_s := transfer_time(each.bits_left, each.rate_bps)) < least_s:
+                first, least_s = attempt, left_s
+        self._alarm = self.clock.at(now + least_s, WORK, partial(self._finish, first))
 
     def _finish(self, attempt: Attempt, alarm: Alarm) -> None:
         self._remove(attempt, alarm.due_s)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import fsum, inf
 from numbers import Real
-from typing import TYPE_CHECKING, Final
+from typing import TYPE_CHECKING, Any, Final
 
 from vecsim.errors import PolicyError
 from vecsim.policy.types import Part, Task
@@ -15,9 +15,9 @@ if TYPE_CHECKING:
     from vecsim.world.link import Link
     from vecsim.world.view import View
 
-_SHARE_ROUNDING = 1e-6  # room for single-precision shares from a neural network
-_ROUNDING = 1e-9  # a setting or payment that is over its limit by less than this share is trimmed to it
-_SETTINGS = ("cpu_hz", "power_w", "band_share")
+_SHARE_ROUNDING: Final = 1e-6  # room for single-precision shares from a neural network
+_ROUNDING: Final = 1e-9  # a setting or payment over its limit by less than this share is trimmed to it
+_SETTINGS: Final = ("cpu_hz", "power_w", "band_share")
 
 
 @dataclass(slots=True)
@@ -38,33 +38,36 @@ PLAIN: Final = Order()
 def orders_for(task: Task, views: list[View], decision: object) -> list[tuple[Link, Order]]:
     """Raises a PolicyError if the decision is malformed, or breaks a limit or the budget."""
     parts = _parts(views, decision)
-    total = fsum(part.share for _, part in parts)
+    total = fsum([float(part.share) for _, part in parts])
     if abs(total - 1) > _SHARE_ROUNDING:
         raise PolicyError(f"the shares must add up to 1, not {total:g}.")
     taken: defaultdict[object, float] = defaultdict(float)  # of each CPU and band, by the earlier parts
     orders, left = [], task.budget
     for link, part in parts:
         if part.share:
-            bits = task.input_bits * (share := part.share / total)
+            bits = task.input_bits * (share := float(part.share) / total)
+            asked_hz = _plain(part.cpu_hz)
             cpu_hz = (
-                _slice(link, bits, part.cpu_hz, taken[link.server], left)
+                _slice(link, bits, asked_hz, taken[link.server], left)
                 if link.reserved
-                else _clock(link, part.cpu_hz)
+                else _clock(link, asked_hz)
             )
-            band_share = _band_share(link, part.band_share, taken[link.band])
+            band_share = _band_share(link, _plain(part.band_share), taken[link.band])
             taken[link.server] += cpu_hz
             taken[link.band] += band_share
             payment = link.payment(bits, cpu_hz)
             if payment > left + _ROUNDING * task.budget:
                 raise _over_budget(link, payment, left)
-            orders.append(
-                (link, Order(share, cpu_hz, min(payment, left), 0.0, _power(link, part.power_w), band_share))
-            )
+            power_w = _power(link, _plain(part.power_w))
+            orders.append((link, Order(share, cpu_hz, min(payment, left), 0.0, power_w, band_share)))
             left = max(0.0, left - payment)
-    return [(link, replace(order, allowance=order.payment + left * order.share)) for link, order in orders]
+    for _, order in orders:
+        order.allowance = order.payment + left * order.share
+    return orders
 
 
-def _parts(views: list[View], decision: object) -> list[tuple[Link, Part]]:
+def _parts(views: list[View], decision: object) -> list[tuple[Link, Any]]:
+    """With their links. Their numbers may be of any real type, such as numpy's."""
     view_type = type(views[0])
     given = list(decision) if isinstance(decision, list | tuple) else [decision]
     parts = []
@@ -74,19 +77,25 @@ def _parts(views: list[View], decision: object) -> list[tuple[Link, Part]]:
             raise PolicyError(f"it must return {forms}, not {decision!r:.200}.")
         if part.server not in views:
             raise PolicyError(f"{part.server!r} is not one of this task's candidates, {views}.")
-        if not _within(part.share, 1 + _SHARE_ROUNDING):
-            raise PolicyError(f"a share must be a number from 0 to 1, not {part.share!r}.")
-        settings = {name: value for name in _SETTINGS if (value := getattr(part, name)) is not None}
-        for name, value in settings.items():
-            if not _within(value, inf):
-                raise PolicyError(f"{name} must be a number above zero, not {value!r}.")
-        floats = {name: float(value) for name, value in settings.items()}
-        parts.append((part.server._link, replace(part, share=float(part.share), **floats)))  # type: ignore[arg-type]
+        _check_numbers(part)
+        parts.append((part.server._link, part))
     return parts
 
 
+def _check_numbers(part: Any) -> None:
+    if not _within(part.share, 1 + _SHARE_ROUNDING):
+        raise PolicyError(f"a share must be a number from 0 to 1, not {part.share!r}.")
+    for name in _SETTINGS:
+        if (value := getattr(part, name)) is not None and not _within(value, inf):
+            raise PolicyError(f"{name} must be a number above zero, not {value!r}.")
+
+
+def _plain(setting: Any) -> float | None:
+    return None if setting is None else float(setting)
+
+
 def _within(number: object, most: float) -> bool:
-    return isinstance(number, Real) and 0 <= float(number) <= most
+    return isinstance(number, float | Real) and 0 <= float(number) <= most
 
 
 def _at_most(name: str, asked: float, limit: float, what: str) -> float:

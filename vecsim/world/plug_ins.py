@@ -5,7 +5,6 @@ from copy import deepcopy
 from itertools import pairwise
 from math import inf, isfinite, isnan
 from numbers import Real
-from pathlib import Path
 from typing import Any
 
 from numpy.random import Generator
@@ -13,7 +12,7 @@ from numpy.random import Generator
 from vecsim import formulas
 from vecsim.errors import SettingError
 from vecsim.policy.loading import describe, load_plug_in
-from vecsim.policy.sources import located
+from vecsim.policy.sources import all_located
 from vecsim.policy.types import CostFunction, Task
 from vecsim.scenario.plug_ins import PlugIn
 from vecsim.scenario.settings import Scenario
@@ -71,8 +70,7 @@ class PlugIns:
 
     def _new(self, key: str) -> Any:
         plug_in, cls = self._used[key]
-        given = deepcopy(plug_in.parameters).items()
-        return cls(**{name: located(value) if isinstance(value, Path) else value for name, value in given})
+        return cls(**all_located(deepcopy(plug_in.parameters)))
 
 
 def _guarded(

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import lru_cache
 from itertools import accumulate, islice, takewhile
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from vecsim.scenario import places
 from vecsim.scenario.distributions import Distribution
 from vecsim.scenario.geography import Geography
-from vecsim.scenario.limits import member_count, member_names
+from vecsim.scenario.members import member_count, member_names
 from vecsim.scenario.nodes import NodeGroup
 from vecsim.scenario.plug_ins import PlugIn
 from vecsim.scenario.settings import Scenario
@@ -19,6 +19,7 @@ from vecsim.world.plug_ins import PlugIns
 from vecsim.world.streams import Streams
 
 if TYPE_CHECKING:
+    from vecsim.inputs.roads.network import Roads
     from vecsim.inputs.roads.routing import Router
 
 Point = tuple[float, float]
@@ -132,10 +133,16 @@ class Population:
     def _speed_factor(self, driving: places.Driving, number: int, name: str) -> float:
         return self._streams.draw(driving.speed_factor.of_member(number), name, "speed_factor")
 
-    @cached_property
+    @property
     def _router(self) -> Router:
-        from vecsim.inputs.roads.routing import Router
-
         assert self._geography.roads
         assert self._scenario.roads
-        return Router(self._geography.roads, self._scenario.roads.trip)
+        return _router(self._geography.roads, self._scenario.roads.trip)
+
+
+@lru_cache(1)
+def _router(roads: Roads, trip_m: float) -> Router:
+    """Its searches, which can take seconds in a city, serve every run on those roads."""
+    from vecsim.inputs.roads.routing import Router
+
+    return Router(roads, trip_m)

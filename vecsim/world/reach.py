@@ -142,7 +142,7 @@ def _sort_by_kind(links: list[Link], now: float) -> None:
 
 
 def _still_open(views: list[View], job: Job) -> list[View]:
-    return [view for view in views if not _shunned(view._link, job) and not sold_out(view._link)]
+    return [view for view in views if not (sold_out(view._link) or (job.avoid and _shunned(view._link, job)))]
 
 
 def _shunned(link: Link, job: Job) -> bool:

@@ -84,7 +84,7 @@ class World:
     @property
     def over(self) -> bool:
         """To be asked before each step, as it also gives up a run that would never be."""
-        if not self._closing.processed:
+        if self._closing.callbacks is not None:  # it has yet to fire
             return False
         if self.ledger.tasks_ended == self.tasks_made:
             return True
