@@ -1,11 +1,17 @@
 """Summaries and figures."""
 
+import pickle
+
 import numpy as np
+import pandas as pd
+import pyarrow.parquet as pq
 import pytest
 from scipy import stats
 
 import vecsim
 from vecsim.scenario.files import shipped
+from vecsim.study import job
+from vecsim.trace.traces import TABLES
 from worlds import exactly, run
 
 NOISY = {"duration": "200 s", "tasks.job.every": {"exponential": "4 s"}, "tasks.job.deadline": "4.5 s"}
@@ -58,3 +64,25 @@ def test_every_shipped_scenario_runs(name):
         policies=["random", "optimal", "ucb"],
     )
     assert results.summary()["cost"].gt(0).all()
+
+
+@pytest.mark.parametrize("out", [None, "folder"])
+def test_a_run_of_several_chunks_is_the_same_when_it_is_spooled_or_stored(out, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    changes = {"duration": "400 s", "nodes.edge.queue_limit": 3, "cost.failure": 1}
+    in_memory = vecsim.run("queueing", overrides=changes)
+    monkeypatch.setattr(job, "_SPOOL_FROM", 0)
+    results = pickle.loads(pickle.dumps(vecsim.run("queueing", overrides=changes, out=out, report=False)))
+    assert results.tasks["task"].tolist() == list(range(len(results.tasks)))
+    assert len(results.tasks) > 2 * 2**14
+    for table in TABLES:
+        pd.testing.assert_frame_equal(results.read(table), in_memory.read(table), check_exact=True)
+    with pytest.raises(vecsim.InputError, match=r"no column 'latency'\. Did you mean 'latency_s'"):
+        results.read("tasks", ["latency"])
+
+
+def test_a_missing_number_is_stored_as_null(tmp_path):
+    """DuckDB and Polars take NaN for a value, and would count it and average to NaN."""
+    run("random", {**NOISY, "regret": False}, out=tmp_path, report=False)
+    regret = pq.read_table(tmp_path / "tasks.parquet")["regret"]
+    assert regret.null_count == len(regret) > 0

@@ -85,10 +85,14 @@ def test_a_passing_vehicle_gains_and_loses_each_rsu_when_geometry_says(few_stati
     assert times.loc[["edge-1", "edge-2"]].to_numpy().ravel() == exactly([5.01, 11.4, 8.61, 15.0])
 
 
-def test_the_survey_changes_no_result(monkeypatch):
+@pytest.mark.parametrize(
+    ("every", "speed"), [("1 s", GRID["speed"]), ("4 s", "3 m/s")]
+)  # short and long surveys
+def test_the_survey_changes_no_result(every, speed, monkeypatch):
     changes = {
-        "duration": "40 s",
-        "roads": GRID,
+        "duration": "60 s",
+        "tasks.job.every": every,
+        "roads": {**GRID, "speed": speed},
         "nodes.car": {"count": 15, "mobility": {"model": "roads"}},
         "nodes.edge": {"count": 30, "range": {"uniform": ["20 m", "90 m"]}, "mobility": {"model": "roads"}},
     }

@@ -103,6 +103,16 @@ def test_a_passing_vehicle_gains_and_loses_a_server_when_geometry_says():
     assert set(lost["reason"]) == {"out_of_range"}
 
 
+def test_a_task_whose_link_breaks_at_its_deadline_is_dropped():
+    changes = {
+        "tasks.job": {"deadline": "2 s", "drop": True},
+        "nodes.edge.range": "100 m",
+        "nodes.car.mobility": {"model": "line", "velocity": ["50 m/s", "0 m/s"]},
+    }
+    [part] = run(prefer("edge"), changes).parts.itertuples()
+    assert (part.reason, part.ended_s) == ("dropped", 2)
+
+
 def test_a_short_trip_out_of_range_loses_the_work():
     points = [
         ["0 s", "0 m", "0 m"],

@@ -107,7 +107,7 @@ def test_files_are_relative_listed_named_and_repeatable(tmp_path):
     (tmp_path / "mine.py").write_text(
         "import pathlib, vecsim\n"
         "class Mine(vecsim.Cost):\n"
-        "    def __init__(self, table: pathlib.Path): self.factor = float(table.read_text())\n"
+        "    def __init__(self, tables: list[pathlib.Path]): self.factor = float(tables[0].read_text())\n"
         "    def cost(self, task, latency_s, energy_j, payment): return self.factor\n"
     )
     shutil.copy(EXAMPLES / "shortest_first.py", tmp_path)
@@ -115,7 +115,7 @@ def test_files_are_relative_listed_named_and_repeatable(tmp_path):
     scenario.write_text(
         (ROOT / "scenarios/queueing.toml").read_text().replace("1000 s", "1 s")
         + '[kinds.rsu]\nscheduler = { use = "shortest_first.py" }\n'
-        + '[cost]\nfunction = { use = "mine.py", table = "factor.txt" }\n'
+        + '[cost]\nfunction = { use = "mine.py", tables = ["factor.txt"] }\n'
     )
     inputs = plan(scenario).inputs
     assert inputs.code_files == [tmp_path / "mine.py", tmp_path / "shortest_first.py"]

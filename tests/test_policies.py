@@ -119,7 +119,7 @@ def test_each_vehicle_has_its_own_instance_stream_and_parameters():
         (lambda task, servers: [Part(servers[0], 0.5)], "add up to 1"),
         (lambda task, servers: [Part(servers[0], float("nan"))], "from 0 to 1"),
         (lambda task, servers: servers[7], r"IndexError.*\n.*test_policies.py, line \d+"),
-        (lambda task, servers: servers[1].cpu_hz, "reveal"),
+        (lambda task, servers: servers[1].cpu_hz, r"reveal.*\n.*test_policies.py, line \d+"),
         (lambda task, servers: servers[1].rate_bps, "reveal"),
         (lambda task, servers: servers[1].estimate(), "only an oracle"),
     ],

@@ -6,7 +6,8 @@ from scipy import stats
 
 import vecsim
 from validation import checks
-from vecsim.world.streams import keyed_uniform
+from vecsim.scenario.distributions import Exponential, Uniform
+from vecsim.world.streams import Streams, keyed_uniform
 from worlds import ROOT, check_invariants, run
 
 
@@ -57,6 +58,15 @@ def test_keyed_draws_are_splitmix64():
     assert keyed_uniform(0, 1) == pytest.approx(
         0xE220A8397B1DCDAF / 2**64, abs=1e-15
     )  # its published first value
+
+
+@pytest.mark.parametrize("distribution", [Uniform(2, 5), Exponential(3)])
+@pytest.mark.parametrize("first", [7, 2**64 - 100])
+def test_a_keyed_draw_is_the_same_in_a_block_as_alone(distribution, first):
+    numbers, streams = range(first, first + 600), Streams(1, 0)
+    in_order = list(map(streams.keyed(distribution, "a").at, numbers))
+    assert in_order == [streams.keyed(distribution, "a").at(number) for number in numbers]
+    assert len(set(in_order)) == 600
 
 
 REFERENCE_COSTS = {

@@ -6,5 +6,9 @@ from itertools import chain, repeat
 from numpy.random import Generator
 
 
+def uniforms(rng: Generator) -> Iterator[float]:
+    return chain.from_iterable(rng.random(size).data for size in repeat(128))
+
+
 def normals(rng: Generator) -> Iterator[float]:
-    return chain.from_iterable(rng.standard_normal(size).tolist() for size in repeat(64))
+    return chain.from_iterable(rng.standard_normal(size).data for size in repeat(64))

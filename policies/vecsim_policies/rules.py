@@ -1,9 +1,9 @@
 """Baselines that follow a fixed rule."""
 
-from itertools import chain, repeat
 from typing import Literal
 
 from vecsim import Candidate, Decision, Decline, Policy, Task
+from vecsim_policies.draws import uniforms
 from vecsim_policies.whole import WholeTask
 
 
@@ -18,8 +18,7 @@ class Random(WholeTask):
     """Picks any candidate with equal chance."""
 
     def __init__(self) -> None:
-        # One call to numpy for each number would cost more than the rest of the decision.
-        self._uniforms = chain.from_iterable(self.rng.random(size).tolist() for size in repeat(128))
+        self._uniforms = uniforms(self.rng)
 
     def choose(self, task: Task, servers: list[Candidate]) -> Candidate:
         return servers[int(next(self._uniforms) * len(servers))]

@@ -41,7 +41,7 @@ def run(
     maps dotted keys to new values, and None removes a key. `sweep` maps them to lists, and {} turns the
     scenario's sweep off. `baseline` is the policy that the others are compared with, by default the first.
     `jobs` is the number of processes, by default one for each core; `cluster` is a Dask scheduler's address.
-    Nothing is written unless `out` names a new folder, or one that holds this study, which is then
+    No file is kept unless `out` names a new folder, or one that holds this study, which is then
     completed. `report=False` leaves the figures and the report out of it.
     """
     study = plan(scenario, policies, overrides, runs, seed, sweep)

@@ -172,8 +172,13 @@ class Results:
         check_known("table", table, TABLES)
         chosen = None if columns is None else list(columns)
         rows = None if where is None else pq.filters_to_expression(where)
-        joined = pa.concat_tables(trace.read(table, chosen, rows) for trace in self._traces.values())
-        return joined if chosen is None else joined.select(chosen)
+        try:
+            joined = pa.concat_tables(trace.read(table, chosen, rows) for trace in self._traces.values())
+            return joined if chosen is None else joined.select(chosen)
+        except (KeyError, pa.ArrowInvalid):
+            for column in chosen or ():
+                check_known("column", column, self._traces[self.keys[0]].columns(table))
+            raise
 
     def rounds(self) -> pd.DataFrame:
         """One row for each round after the warm-up, with its system latency and payments."""

@@ -28,6 +28,9 @@ class InMemory:
     tables: Tables
     span: dict[str, Any]
 
+    def columns(self, name: str) -> list[str]:
+        return list(self.tables[name].column_names)
+
     def read(self, name: str, columns: list[str] | None = None, where: Any = None) -> Any:
         table = self.tables[name] if where is None else self.tables[name].filter(where)
         return table if columns is None else table.select(columns)
@@ -55,6 +58,10 @@ class OnDisk:
     def receipt(self) -> Path:
         """The run's digest. It is put in place last, so a run that has one is whole."""
         return self.folder / "runs" / f"{self.stem}.json"
+
+    def columns(self, name: str) -> list[str]:
+        with _opening(self.file(name)) as file:
+            return list(file.schema_arrow.names)
 
     def read(self, name: str, columns: list[str] | None = None, where: Any = None) -> Any:
         with _opening(self.file(name)) as file:
@@ -88,6 +95,9 @@ class RunWriter:
         self._folder, self._labels, self._span = folder, labels, span
         self._writers: dict[str, Any] = {}
         self._rows = dict.fromkeys(TABLES, 0)
+        self._waiting: dict[str, list[Any]] = {
+            name: [] for name in TABLES
+        }  # small row groups are slow to read
         self._open = ExitStack()
 
     def __enter__(self) -> Self:
@@ -96,18 +106,27 @@ class RunWriter:
 
     def write(self, tables: Tables) -> None:
         for name, table in labelled(tables, self._labels).items():
-            if name not in self._writers:
-                text = [field.name for field in table.schema if field.type == pa.string()]
-                writer = pq.ParquetWriter(
-                    self._folder / name, table.schema, use_dictionary=text, compression="zstd"
-                )
-                self._writers[name] = self._open.enter_context(writer)
-            if len(table):
-                self._writers[name].write_table(_with_nulls(table), ROW_GROUP)
-                self._rows[name] += len(table)
+            self._waiting[name].append(table)
+            self._rows[name] += len(table)
+            if sum(map(len, self._waiting[name])) >= ROW_GROUP:
+                self._write_waiting(name)
+
+    def _write_waiting(self, name: str) -> None:
+        table = pa.concat_tables(self._waiting[name])
+        self._waiting[name] = [table.schema.empty_table()]
+        if name not in self._writers:
+            text = [field.name for field in table.schema if field.type == pa.string()]
+            writer = pq.ParquetWriter(
+                self._folder / name, table.schema, use_dictionary=text, compression="zstd"
+            )
+            self._writers[name] = self._open.enter_context(writer)
+        if len(table):
+            self._writers[name].write_table(_with_nulls(table), 2 * ROW_GROUP)
 
     def __exit__(self, failure: object, *details: object) -> None:
-        self._open.close()
+        with self._open:
+            for name in TABLES if failure is None else ():
+                self._write_waiting(name)
         if failure is None:
             digest = _digest(
                 lambda name, columns: _chunks(self._folder / name, columns), self._rows, self._span

@@ -53,6 +53,7 @@ def _in_use(link: Link) -> bool:
 
 
 def _break(link: Link, alarm: Alarm) -> None:
+    """With every route over its station, so that it does not matter which was watched first."""
     link.watched = False
-    if attempts := [attempt for attempt in link.vehicle.attempts if attempt.link is link]:
+    if attempts := [attempt for attempt in link.vehicle.attempts if attempt.link.station is link.station]:
         link.world.ledger.cut_off(attempts, "out_of_range", alarm.due_s)
