@@ -35,6 +35,12 @@ def shipped(scenario, policy, seconds, size, seed, **changes):
     return partial(simulate, scenario, policy, changes)
 
 
+def recording_only(size, seed):
+    """Without the DataFrame, which is most of the memory of a long run."""
+    changes = {"duration": f"{360 * size} s", "warmup": "0 s"}
+    return lambda: len(vecsim.run("ring-road", policies=["ucb"], overrides=changes).arrow("tasks"))
+
+
 def command(*arguments):
     subprocess.run(
         [sys.executable, "-m", "vecsim", *map(str, arguments)], check=True, stdout=subprocess.DEVNULL
@@ -208,6 +214,7 @@ CHANNELS = {
 WORKLOADS = {
     "target: queueing": partial(shipped, "queueing", "random", 1000),
     "target: ring-road": partial(shipped, "ring-road", "ucb", 360),
+    "target: ring-road, unread": recording_only,
     "target: volatility": lambda size, seed: shipped(
         "volatility", "qeva-ucb", 2000, 1, seed, runs=max(1, round(10 * size))
     ),
