@@ -198,7 +198,8 @@ def reading(form, size, seed):
 
 def inspecting(arguments, size, seed):
     folder = next(FOLDERS)
-    tasks = simulate("queueing", "random", {"duration": f"{1000 * size} s"}, out=folder, report=False)
+    changes = {"duration": f"{1000 * size} s"}
+    tasks = vecsim.run("queueing", overrides=changes, out=folder, report=False).count("tasks")
     return lambda: command(arguments[0], folder, *arguments[1:]) * tasks
 
 

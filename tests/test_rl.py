@@ -4,6 +4,8 @@ import copy
 import json
 import pickle
 import runpy
+import subprocess
+import sys
 
 import gymnasium
 import numpy as np
@@ -250,3 +252,14 @@ def test_episodes_go_through_the_runs_of_a_replayed_table(tmp_path):
         env.reset()
         first_times.append(env.unwrapped.task.created_s)
     assert first_times == [1, 2, 1]
+
+
+def test_an_abandoned_episode_can_be_collected():
+    """In a process of its own, as a memory view that is in use when its world is collected crashes Python."""
+    script = (
+        "import gc, vecsim.rl\n"
+        "env = vecsim.rl.OffloadEnv('volatility')\n"
+        "for seed in range(3): env.reset(seed=seed); [env.step(0) for _ in range(50)]; gc.collect()"
+    )
+    done = subprocess.run([sys.executable, "-P", "-c", script], capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stderr) == (0, "")

@@ -115,7 +115,8 @@ class Source(Alarm):
                 rows[:, 1] *= rows[:, 0]
             if per_bit["cycles"]:
                 rows[:, 2] *= rows[:, 0]
-            yield _SIZES.iter_unpack(rows.data)
+            # A copy, since the garbage collector can crash on a memory view that is still being unpacked.
+            yield _SIZES.iter_unpack(rows.tobytes())
 
     def _per_bit(self, settings: TaskClass) -> dict[str, bool]:
         """Whether each size is drawn for one bit of input."""
