@@ -256,10 +256,17 @@ def test_episodes_go_through_the_runs_of_a_replayed_table(tmp_path):
 
 def test_an_abandoned_episode_can_be_collected():
     """In a process of its own, as a memory view that is in use when its world is collected crashes Python."""
-    script = (
-        "import gc, vecsim.rl\n"
-        "env = vecsim.rl.OffloadEnv('volatility')\n"
-        "for seed in range(3): env.reset(seed=seed); [env.step(0) for _ in range(50)]; gc.collect()"
-    )
+    script = """
+import gc, vecsim.rl
+for steps in range(1, 400, 20):
+    env = vecsim.rl.OffloadEnv("volatility")
+    env.reset(seed=1)
+    for step in range(steps):
+        env.step(0)
+        if step == steps // 2:
+            gc.collect(steps % 3)
+    del env
+    gc.collect()
+"""
     done = subprocess.run([sys.executable, "-P", "-c", script], capture_output=True, text=True, check=False)
     assert (done.returncode, done.stderr) == (0, "")
