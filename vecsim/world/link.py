@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from math import inf
+from sys import intern
 from typing import TYPE_CHECKING
 
 from vecsim import formulas
@@ -21,7 +22,8 @@ Estimate = tuple[float, float, float, float]  # latency, energy, payment and cos
 
 
 def route_name(station: Node, server: Node) -> str:
-    return server.name if station is server else f"{server.name} via {station.name}"
+    # Interned, as every vehicle's policy may keep it as a key.
+    return server.name if station is server else intern(f"{server.name} via {station.name}")
 
 
 class Link(RadioLink):

@@ -1,6 +1,7 @@
 """Where nodes are. Every track is a chain of straight legs, worked out on demand instead of ticked."""
 
 from abc import ABC, abstractmethod
+from array import array
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from math import cos, hypot, inf, sin, sqrt, tau
@@ -77,7 +78,7 @@ class Route(Waypoints):
 
     def __init__(self, points: Iterator[tuple[float, float, float]]) -> None:
         self._points = points
-        self._columns: list[list[float]] = [[value] for value in next(points)]
+        self._columns = [array("d", [value]) for value in next(points)]
         super().__init__(*self._columns)
 
     def find_leg(self, time_s: float) -> Leg:

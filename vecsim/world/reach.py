@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from vecsim.world.node import Node
     from vecsim.world.survey import Survey
 
-_SPARE_VIEWS: Final = 8  # kept of stations that have gone out of reach, and three for each that has not
+_SPARE_VIEWS: Final = 4  # kept of stations that have gone out of reach, and two for each that has not
 
 
 class Reach:
@@ -105,7 +105,7 @@ class Reach:
                     views.append(view)
                 elif link.in_reach(now):
                     views.append(view)
-        if len(known) > 4 * len(views) + _SPARE_VIEWS:
+        if len(known) > 3 * len(views) + _SPARE_VIEWS:
             self._direct, self._relayed = {view._link.station.index: view for view in views}, {}
         return views
 

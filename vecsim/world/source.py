@@ -108,15 +108,7 @@ class Source(Alarm):
         )
         per_bit = self._per_bit(settings)
         for size in block_sizes():
-            rows = np.empty((size, len(columns)))
-            for place, column in enumerate(columns):
-                rows[:, place] = next(column)
-            if per_bit["output"]:
-                rows[:, 1] *= rows[:, 0]
-            if per_bit["cycles"]:
-                rows[:, 2] *= rows[:, 0]
-            # A copy, since the garbage collector can crash on a memory view that is still being unpacked.
-            yield _SIZES.iter_unpack(rows.tobytes())
+            yield _SIZES.iter_unpack(_packed([next(column) for column in columns], size, per_bit))
 
     def _per_bit(self, settings: TaskClass) -> dict[str, bool]:
         """Whether each size is drawn for one bit of input."""
@@ -129,6 +121,18 @@ class Source(Alarm):
     def _draws(self, distribution: Distribution, purpose: str) -> Iterator[float]:
         own = distribution.of_member(self.vehicle.member)
         return self._world.streams.draws(own, self.vehicle.name, self.name, purpose)
+
+
+def _packed(columns: list[Block], size: int, per_bit: dict[str, bool]) -> bytes:
+    """A copy, since the garbage collector can crash on a memory view that is still being unpacked."""
+    rows = np.empty((size, len(columns)))
+    for place, column in enumerate(columns):
+        rows[:, place] = column
+    if per_bit["output"]:
+        rows[:, 1] *= rows[:, 0]
+    if per_bit["cycles"]:
+        rows[:, 2] *= rows[:, 0]
+    return rows.tobytes()
 
 
 _ON_DUE: Final[Callbacks] = [Source._make]
