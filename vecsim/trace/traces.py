@@ -67,7 +67,9 @@ class OnDisk:
         with _opening(self.file(name)) as file:
             if where is None:
                 return file.read(columns)
-        return pq.read_table(self.file(name), columns=columns, filters=where, partitioning=None)
+        # Each thread would keep the memory that it had used.
+        frugal = {"use_threads": False, "pre_buffer": False}
+        return pq.read_table(self.file(name), columns=columns, filters=where, partitioning=None, **frugal)
 
     def chunks(self, name: str, columns: list[str] | None = None) -> Iterator[pa.RecordBatch]:
         return _chunks(self.file(name), columns)
