@@ -39,7 +39,7 @@ def optional(undo=lambda: None):
         if CHOICE == "1":
             raise
         undo()
-        print(f"The engine stays in plain Python, at about half the speed: {error}", file=sys.stderr)
+        print(f"The engine stays in plain Python, at under half the speed: {error}", file=sys.stderr)
 
 
 class AllOrNothing(build_ext):
