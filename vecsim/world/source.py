@@ -73,22 +73,12 @@ class Source(Alarm):
         else:
             world.clock.last_arrival()
         bits, output, cycles, deadline_s, budget = next(self._sizes)
-        number, key, car = world.tasks_made, self._key, self.vehicle.name
+        number, key = world.tasks_made, self._key
         world.tasks_made, self._key = number + 1, key + 1
         fields = (
-            number,
-            self.name,
-            car,
-            now,
-            bits,
-            output,
-            cycles,
-            deadline_s,
-            budget,
-            1,
-            self._priority,
-            None,
-        )
+            number, self.name, self.vehicle.name, now, bits, output, cycles, deadline_s, budget, 1,
+            self._priority, None,
+        )  # fmt: skip
         job = Job(_new_tuple(Task, fields), self, key, now)
         if self._drops and deadline_s < inf:
             world.clock.at(now + deadline_s, LEAVE, partial(world.ledger.drop, job))
