@@ -4,6 +4,7 @@ import sys
 from math import inf, log, sqrt
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 import vecsim
@@ -11,7 +12,8 @@ from vecsim import CentralPolicy, Outcome, Part, Policy, Task
 from vecsim.policy.context import Context
 from vecsim.policy.specs import instantiate
 from vecsim_policies import ucb
-from worlds import deciding, exactly, only_task, run
+from vecsim_policies.bandits import Thompson
+from worlds import deciding, exactly, only_task, prefer, run
 
 THREE_SERVERS = {
     "duration": "80 s",
@@ -193,3 +195,44 @@ def test_a_batch_is_judged_on_the_state_that_the_policy_saw():
 def test_a_policy_that_exits_is_an_error():
     with pytest.raises(vecsim.PolicyError, match="called exit"):
         run(deciding(lambda task, servers: sys.exit()))
+
+
+@pytest.mark.parametrize("base", [ucb.QevaUcb, ucb.Ucb, Thompson])
+def test_a_subclass_may_place_some_tasks_itself_and_pass_on_an_array(base):
+    class Mine(base):
+        def decide(self, task, servers):
+            return servers[0] if task.id < 2 else super().decide(task, np.array(servers))
+
+    tasks = run(Mine, {"duration": "30 s", "tasks.job.every": "10 s"}).tasks
+    assert tasks["server"].tolist() == ["car", "car", "edge"]  # its own CPU counts as tried
+
+
+def test_the_cost_takes_arrays():
+    class Both(Policy):
+        def decide(self, task, servers):
+            return servers[self.cost(task, np.array([2.0, 1.0]), np.zeros(2), 0).argmin()]
+
+    assert run(Both).tasks["server"].tolist() == ["edge"]
+
+
+def test_a_setting_in_single_precision_may_be_at_its_limit():
+    clock = deciding(lambda task, servers: Part(servers[0], cpu_hz=np.float32(servers[0].cpu_hz)))
+    assert float(np.float32(1_000_000_040)) > 1_000_000_040
+    assert run(clock, {"nodes.car.cpu": "1000000040 Hz"}).parts["clock_hz"].tolist() == [1_000_000_040]
+
+
+def test_a_method_that_would_be_replaced_is_refused():
+    class Mine(prefer()):
+        def cost(self, task, latency_s, energy_j, payment):
+            return energy_j
+
+    with pytest.raises(vecsim.InputError, match="defines 'cost'"):
+        run(Mine)
+
+
+@pytest.mark.parametrize(("key", "value"), [("policy.ucb.exploration", 1), ("kinds.bs.cpu", "1 GHz")])
+def test_a_change_with_no_effect_is_noted_and_its_sweep_refused(key, value, capsys):
+    run("random", {key: value, "kinds.rsu.cores": 2})
+    assert capsys.readouterr().err.count("has no effect") == 1
+    with pytest.raises(vecsim.InputError, match=f"sweep.{key}.*has no effect"):
+        run("random", sweep={key: [value]})

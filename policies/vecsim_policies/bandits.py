@@ -43,7 +43,7 @@ class IndexPolicy(WholeTask):
         return chosen
 
     def learn(self, outcome: Outcome) -> None:
-        arm = self.arms[outcome.server]
+        arm = self._arm(outcome.server)
         sample = (outcome.latency_s - outcome.wait_s) / outcome.task.cycles
         if outcome.lost:
             # The work is still to do, so a server that drops it early must not look fast.
@@ -58,8 +58,11 @@ class IndexPolicy(WholeTask):
         latency_s = per_cycle_s * task.cycles + arm.mean * server.queued_cycles
         return self.cost(task, latency_s, server.energy_j, server.payment)
 
+    def _arm(self, name: str) -> Arm:
+        return self.arms.get(name) or self.arms.setdefault(name, Arm())
+
     def _rank(self, task: Task, server: Candidate) -> tuple[float, int]:
-        arm = self.arms.get(server.name) or self.arms.setdefault(server.name, Arm())
+        arm = self._arm(server.name)
         if arm.count:
             return self.index(task, server, arm), 0
         # With every first result still out, the tasks are spread evenly.

@@ -66,7 +66,8 @@ class Dqn(CentralPolicy):
         self._results += 1
         self._usual_cost += (outcome.cost - self._usual_cost) / min(self._results, _USUAL_OVER)
         self._learner.learn_every = min(1 + self._results // _SLOWER_AFTER, _RAREST)
-        step = self._open.pop(outcome.task)
+        if (step := self._open.pop(outcome.task, None)) is None:
+            return  # a subclass placed it
         step.reward = -min(outcome.cost / (self._usual_cost or 1), _WORST)
         with one_thread():
             self._remember(step)

@@ -16,4 +16,4 @@ Discount = Annotated[float, Field(ge=0, lt=1)]
 def not_negative(name: str, value: float) -> float:
     if not 0 <= value < inf:
         raise InputError(f"{name} must be zero or more, not {value}.")
-    return value
+    return float(value)

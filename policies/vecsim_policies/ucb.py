@@ -15,9 +15,11 @@ class _IndexPolicy(WholeTask):
     def __init__(self, exploration: float, distance_weight: float | None) -> None:
         if not (distance_weight is None or distance_weight > 0):
             raise InputError(f"distance_weight must be above zero, not {distance_weight}.")
-        self._index = self._new_index(not_negative("exploration", exploration), distance_weight)
+        weight = None if distance_weight is None else float(distance_weight)
+        self._index = self._new_index(not_negative("exploration", exploration), weight)
 
     def choose(self, task: Task, servers: list[Candidate]) -> Candidate:
+        servers = list(servers)  # the compiled index takes no tuple or array
         if not self.explaining:
             return self._index.choose(task, servers, None)
         indices: list[float] = []

@@ -71,7 +71,9 @@ class Index:
         return servers[best]
 
     def learn(self, outcome: Outcome, observed_s: float) -> None:
-        arm = self._arms[outcome.server]
+        # A subclass of the policy may have placed the task by itself.
+        arm = self._arms.get(outcome.server) or self._meet(outcome.server)
+        arm.tried = arm.tried or 1
         arm.last = observed_s / outcome.task.cycles
         if outcome.reason is not None:
             # The work is still to do, so a server that drops it early must not look fast.

@@ -80,7 +80,8 @@ def weighted_cost(
 ) -> Callable[[Any, float, float, float], float]:
     """The default cost function: a weighted sum, the same for every task."""
 
-    def cost(task: Any, latency_s: float, energy_j: float, payment: float) -> float:
+    # Untyped, so that a policy can pass arrays even when this is compiled.
+    def cost(task: Any, latency_s: Any, energy_j: Any, payment: Any) -> Any:
         return latency_weight * latency_s + energy_weight * energy_j + payment_weight * payment
 
     return cost

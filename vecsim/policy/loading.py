@@ -21,6 +21,7 @@ from vecsim.scenario.paths import split_file
 PolicyClass = type[Policy] | type[CentralPolicy]
 # Compiled modules give their files from the root of the source.
 _SIMULATOR = (f"{Path(__file__).parents[1]}{os.sep}", "vecsim/", "policies/vecsim_policies/", "<frozen")
+_GIVEN = ("cost", "rng", "run", "has_battery")  # to each instance of a policy
 
 
 class Family(NamedTuple):
@@ -76,6 +77,9 @@ def usable_class(found: object, reference: str, family: Family = POLICIES) -> ty
     if inspect.isabstract(found):
         missing = ", ".join(sorted(vars(found)["__abstractmethods__"]))
         raise InputError(f"{family.noun} '{reference}' must define {missing}().")
+    for name in _GIVEN if family is POLICIES else ():
+        if hasattr(found, name):
+            raise InputError(f"policy '{reference}' defines '{name}', which vecsim would replace. Rename it.")
     return found
 
 

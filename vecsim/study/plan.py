@@ -89,9 +89,10 @@ def plan(
             axes, drafts = chosen.columns, [(document, changes | own, at) for own, at in chosen.points()]
     points = [_point(path, draft, policies) for draft in drafts]
     notes = [note for point in points for note in point.inputs.notes]
+    notes += [f"{key} has no effect, as {why}." for key in changes if (why := _why_unused(key, points))]
     with files.naming(path):
         _check_size(points)
-        _check_swept_policies(points[0])
+        _check_swept_keys(points)
         _check_written_paths(points)
         for point in points if earlier else ():
             notes += check_unchanged(earlier, point.inputs, point.policies)
@@ -121,12 +122,19 @@ def _check_size(points: list[Point]) -> None:
         raise SettingError("runs", f"{total:,} in all are over the limit of {MAX_RUNS:,}. Use fewer.")
 
 
-def _check_swept_policies(point: Point) -> None:
-    prefixes = tuple(f"policy.{spec.name}." for spec in point.policies)
-    for key in point.labels:
-        if key.startswith("policy.") and not f"{key}.".replace('"', "").startswith(prefixes):
-            problem = "has no effect, as that policy is not run. Add it, or use --no-sweep."
-            raise SettingError(f"sweep.{key}", problem)
+def _why_unused(key: str, points: list[Point]) -> str | None:
+    dotted = f"{key}.".replace('"', "")
+    used = {f"policy.{spec.name}." for spec in points[0].policies}
+    used |= {f"kinds.{group.kind}." for point in points for group in point.scenario.nodes.values()}
+    if "." not in key or dotted.startswith(tuple(used)):
+        return None
+    return {"policy": "that policy is not run", "kinds": "no node is of that kind"}.get(key.partition(".")[0])
+
+
+def _check_swept_keys(points: list[Point]) -> None:
+    for key in points[0].labels:
+        if why := _why_unused(key, points):
+            raise SettingError(f"sweep.{key}", f"has no effect, as {why}. Add it, or use --no-sweep.")
 
 
 def _check_written_paths(points: list[Point]) -> None:

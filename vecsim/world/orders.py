@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from vecsim.world.link import Link
     from vecsim.world.view import View
 
-_SHARE_ROUNDING: Final = 1e-6  # room for single-precision shares from a neural network
-_ROUNDING: Final = 1e-9  # a setting or payment over its limit by less than this share is trimmed to it
+# A setting or payment over its limit by less than this share is trimmed to it, and shares are scaled to 1.
+_ROUNDING: Final = 1e-6  # room for single precision from a neural network
 _SETTINGS: Final = ("cpu_hz", "power_w", "band_share")
 
 
@@ -39,7 +39,7 @@ def orders_for(task: Task, views: list[View], decision: object) -> list[tuple[Li
     """Raises a PolicyError if the decision is malformed, or breaks a limit or the budget."""
     parts = _parts(views, decision)
     total = fsum([float(part.share) for _, part in parts])
-    if abs(total - 1) > _SHARE_ROUNDING:
+    if abs(total - 1) > _ROUNDING:
         raise PolicyError(f"the shares must add up to 1, not {total:g}.")
     taken: defaultdict[object, float] = defaultdict(float)  # of each CPU and band, by the earlier parts
     orders, left = [], task.budget
@@ -83,7 +83,7 @@ def _parts(views: list[View], decision: object) -> list[tuple[Link, Any]]:
 
 
 def _check_numbers(part: Any) -> None:
-    if not _within(part.share, 1 + _SHARE_ROUNDING):
+    if not _within(part.share, 1 + _ROUNDING):
         raise PolicyError(f"a share must be a number from 0 to 1, not {part.share!r}.")
     for name in _SETTINGS:
         if (value := getattr(part, name)) is not None and not _within(value, inf):
