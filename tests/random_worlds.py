@@ -198,9 +198,8 @@ def run_random(seed, scenario=None, policies=3):
         "clock": "shared" not in (nodes["car"].get("scheduler"), nodes["cdv"]["scheduler"]),
         "power": "bandwidth" in radio and radio["channel"] != "reserved",
     }
-    results = run(
-        [Erratic, *chosen], {"policy.Erratic": erratic, "policy.fixed-kind.kind": "rsu"}, base=scenario
-    )
+    kind = {"policy.fixed-kind.kind": "rsu"} if "fixed-kind" in chosen else {}
+    results = run([Erratic, *chosen], {"policy.Erratic": erratic, **kind}, base=scenario)
     check_servers(results, scenario)
     return results
 
