@@ -13,7 +13,7 @@ from gymnasium.error import ResetNeeded
 from gymnasium.spaces import Box
 from gymnasium.utils import seeding
 
-from vecsim.errors import InputError, suggest
+from vecsim.errors import InputError, check_known
 from vecsim.policy.observer import Observer
 from vecsim.policy.slots import Filled, SlotPolicy, Slots
 from vecsim.policy.specs import PolicySpec
@@ -79,8 +79,7 @@ class BaseEnv(ABC):
         if not self._tables:
             # Regret would slow every step of training, so only this replay works it out.
             self._tables = self._play(self._scenario.regret, self._episode.actions).world.finish()
-        if name not in self._tables:
-            raise InputError(f"there is no table '{name}'. {suggest(name, self._tables)}")
+        check_known("table", name, list(self._tables))
         frame: pd.DataFrame = self._tables[name].to_pandas()
         return frame
 

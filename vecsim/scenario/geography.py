@@ -207,11 +207,12 @@ def _check_shares(scenario: Scenario) -> None:
 
 def _check_driving(scenario: Scenario, roads: Roads) -> None:
     """A router refuses roads that allow no such driving, so one route of each group is tried."""
-    from vecsim.inputs.roads.routing import Router
+    from vecsim.inputs.roads.routing import shared_router
 
-    router = Router(roads)
     for name, group in scenario.nodes.items():
         if isinstance(group.mobility, Driving):
+            assert scenario.roads
+            router = shared_router(roads, scenario.roads.trip)
             drive = router.trip if group.mobility.arrivals else router.roam
             with _at(f"nodes.{name}.mobility"):
                 drive(repeat(0.5), 0.0, 1.0)

@@ -73,7 +73,7 @@ def _in_processes(
                     start_next(pool)
                     yield job, future.result()
     finally:
-        # Idle workers are left to end by themselves. To kill one, loky needs psutil or pgrep.
+        # Idle workers are left to end by themselves. Busy ones are killed, for which loky uses psutil.
         for pool in pools:
             pool.shutdown(wait=bool(running), kill_workers=bool(running))
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -97,9 +98,8 @@ class RunWriter:
         self._folder, self._labels, self._span = folder, labels, span
         self._writers: dict[str, Any] = {}
         self._rows = dict.fromkeys(TABLES, 0)
-        self._waiting: dict[str, list[Any]] = {
-            name: [] for name in TABLES
-        }  # small row groups are slow to read
+        # Chunks are joined before they are written, as small row groups are slow to read.
+        self._waiting: defaultdict[str, list[Any]] = defaultdict(list)
         self._open = ExitStack()
 
     def __enter__(self) -> Self:
@@ -114,8 +114,7 @@ class RunWriter:
                 self._write_waiting(name)
 
     def _write_waiting(self, name: str) -> None:
-        table = pa.concat_tables(self._waiting[name])
-        self._waiting[name] = [table.schema.empty_table()]
+        table = pa.concat_tables(self._waiting.pop(name))
         if name not in self._writers:
             text = [field.name for field in table.schema if field.type == pa.string()]
             writer = pq.ParquetWriter(
@@ -127,14 +126,13 @@ class RunWriter:
 
     def __exit__(self, failure: object, *details: object) -> None:
         with self._open:
-            for name in TABLES if failure is None else ():
+            if failure is not None:
+                return
+            for name in list(self._waiting):
                 self._write_waiting(name)
-        if failure is None:
-            digest = _digest(
-                lambda name, columns: _chunks(self._folder / name, columns), self._rows, self._span
-            )
-            digest["bytes"] = {name: (self._folder / name).stat().st_size for name in TABLES}
-            (self._folder / DIGEST).write_text(json.dumps(digest))
+        digest = _digest(lambda name, columns: _chunks(self._folder / name, columns), self._rows, self._span)
+        digest["bytes"] = {name: (self._folder / name).stat().st_size for name in TABLES}
+        (self._folder / DIGEST).write_text(json.dumps(digest))
 
 
 def _with_nulls(table: Any) -> Any:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from itertools import accumulate, islice, takewhile
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -19,7 +18,6 @@ from vecsim.world.plug_ins import PlugIns
 from vecsim.world.streams import Streams
 
 if TYPE_CHECKING:
-    from vecsim.inputs.roads.network import Roads
     from vecsim.inputs.roads.routing import Router
 
 Point = tuple[float, float]
@@ -135,14 +133,8 @@ class Population:
 
     @property
     def _router(self) -> Router:
+        from vecsim.inputs.roads.routing import shared_router
+
         assert self._geography.roads
         assert self._scenario.roads
-        return _router(self._geography.roads, self._scenario.roads.trip)
-
-
-@lru_cache(1)
-def _router(roads: Roads, trip_m: float) -> Router:
-    """Its searches, which can take seconds in a city, serve every run on those roads."""
-    from vecsim.inputs.roads.routing import Router
-
-    return Router(roads, trip_m)
+        return shared_router(self._geography.roads, self._scenario.roads.trip)

@@ -102,8 +102,7 @@ class Reach:
                 link.surveyed_second, link.surveyed_gain = second, survey.gains[row]
                 if survey.sure[row]:
                     link.sure_until_s = survey.until_s
-                    views.append(view)
-                elif link.in_reach(now):
+                if survey.sure[row] or link.in_reach(now):
                     views.append(view)
         if len(known) > 3 * len(views) + _SPARE_VIEWS:
             self._direct, self._relayed = {view._link.station.index: view for view in views}, {}
@@ -119,7 +118,7 @@ class Reach:
         self._routed_version, self._routed_over = self._world.version, stations
         wired = [view._link for view in stations if view._link.follows]
         if len({link.station.kind for link in wired}) < len(wired):
-            _sort_by_kind(wired, now)
+            wired.sort(key=lambda link: (link.station.kind, link.distance_m(now)))
             self._routed_version = -1  # the order can change while the stations do not
         for server in self._world.remote_servers:
             if not server.working or (server.is_station and any(link.station is server for link in wired)):
@@ -134,11 +133,8 @@ class Reach:
 
 
 def _nearest(links: list[Link], now: float) -> Link | None:
+    """Apart from `way_back`, which would otherwise set up the closure for every result."""
     return min(links, key=lambda link: link.distance_m(now), default=None)
-
-
-def _sort_by_kind(links: list[Link], now: float) -> None:
-    links.sort(key=lambda link: (link.station.kind, link.distance_m(now)))
 
 
 def _still_open(views: list[View], job: Job) -> list[View]:

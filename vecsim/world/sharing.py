@@ -90,7 +90,7 @@ class Sharing:
         return work
 
     def _plan(self, now: float) -> None:
-        self._rate = rate = self._speed if self.size <= self._slots else self.rate_with(self.size)
+        self._rate = rate = self.rate_with(self.size)
         left = -self._ranks[-1] - self._progress
         self._due_s = due_s = now + left / rate if left > 0 else now
         # An alarm that is now too early is left to fire and look again.

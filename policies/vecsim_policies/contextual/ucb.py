@@ -116,6 +116,6 @@ class ContextualUcb(WholeTask):
         """All routes to a server share what is known of it."""
         kind = self._kinds[candidate.kind]
         kind.farthest_m = max(kind.farthest_m, candidate.distance_m)
-        server = self._servers.setdefault(candidate.name.partition(" via ")[0], Server(kind))
+        server = self._servers.setdefault(candidate.node, Server(kind))
         self._servers[candidate.name] = server
         return server

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import networkx as nx
 
@@ -52,6 +52,12 @@ class Router:
         if not origins:
             raise InputError("none of these roads leads to another, so there is no route to drive")
         return Places(origins), Search(roads.all, self._trip_m)
+
+
+@lru_cache(1)
+def shared_router(roads: Roads, trip_m: float) -> Router:
+    """Its searches, which can take seconds in a city, serve every check and run on those roads."""
+    return Router(roads, trip_m)
 
 
 def _core(roads: Roads) -> list[Road]:
