@@ -4,21 +4,17 @@ from __future__ import annotations
 
 import gc
 import sys
-from collections.abc import Callable
 from contextlib import redirect_stdout
 from difflib import get_close_matches
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from vecsim.cli import inspecting, reproduce, workbench
+from vecsim.cli import checking, inspecting, reproduce, workbench
+from vecsim.cli.options import planned, study_options
 from vecsim.errors import InputError, RunError
-
-if TYPE_CHECKING:
-    from vecsim.study.plan import Study
-
 
 _COMPILED = not str(getattr(find_spec("vecsim.world.attempt"), "origin", "")).endswith(".py")
 _BUILD = "with the compiled engine" if _COMPILED else "in plain Python"
@@ -54,7 +50,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[*workbench.COMMANDS, inspecting.trace, inspecting.report, reproduce.reproduce],
+    commands=[checking.check, *workbench.COMMANDS, inspecting.trace, inspecting.report, reproduce.reproduce],
     subcommand_metavar="SCENARIO | COMMAND ...",
     context_settings={"help_option_names": ["-h", "--help"]},
 )
@@ -70,62 +66,8 @@ def main() -> None:
     gc.set_threshold(100_000)  # or a tenth of the start-up is spent searching the libraries for garbage
 
 
-def _study_options(command: Callable[..., None]) -> Callable[..., None]:
-    options = [
-        click.argument("scenario"),
-        click.option(
-            "--policy",
-            "policies",
-            multiple=True,
-            metavar="NAME|FILE.py[:Class]",
-            help="Run this policy instead of the scenario's. Repeat it to compare several.",
-        ),
-        click.option(
-            "--set",
-            "assignments",
-            multiple=True,
-            metavar="KEY=VALUE",
-            help="Change one key, as in --set 'nodes.vu.cpu=1 GHz'.",
-        ),
-        click.option(
-            "--sweep",
-            "sweeps",
-            multiple=True,
-            metavar="KEY=A,B",
-            help="Run at each of these values, instead of the scenario's sweep. Repeat it for a grid.",
-        ),
-        click.option("--in-step", is_flag=True, help="Move the swept keys together, not as a grid."),
-        click.option("--no-sweep", is_flag=True, help="Turn the scenario's sweep off."),
-        click.option("--runs", type=int, help="Replications of each policy."),
-        click.option("--seed", type=int, help="The seed that all runs derive theirs from."),
-    ]
-    for option in reversed(options):
-        command = option(command)
-    return command
-
-
-def _plan(
-    scenario: str,
-    policies: tuple[str, ...],
-    assignments: tuple[str, ...],
-    sweeps: tuple[str, ...],
-    in_step: bool,
-    no_sweep: bool,
-    **counts: Any,
-) -> Study:
-    from vecsim.scenario.overrides import parse_assignment
-    from vecsim.scenario.sweep import IN_STEP, parse_sweep
-    from vecsim.study.plan import plan
-
-    sweep = {**parse_sweep(sweeps), **({IN_STEP: True} if in_step else {})}
-    if no_sweep and sweep:
-        raise InputError("--no-sweep cannot go with --sweep or --in-step. Remove one.")
-    overrides = dict(map(parse_assignment, assignments))
-    return plan(scenario, policies or None, overrides, sweep=sweep if sweep or no_sweep else None, **counts)
-
-
 @main.command()
-@_study_options
+@study_options
 @click.option("--baseline", metavar="POLICY", help="Compare the others with this one. [default: the first]")
 @click.option(
     "--out",
@@ -145,7 +87,7 @@ def run(out: Path | None, no_report: bool, as_json: bool, **options: Any) -> Non
     how = {name: options.pop(name) for name in ("jobs", "cluster", "baseline")}
     try:
         with redirect_stdout(sys.stderr if as_json else sys.stdout):  # a policy's prints must not spoil JSON
-            study = _plan(**options)
+            study = planned(**options)
             folder = out or Path("results", study.name)
             results = execute(study, out=folder, report=not no_report, numbered=out is None, **how)
     except (InputError, RunError) as error:
@@ -153,15 +95,6 @@ def run(out: Path | None, no_report: bool, as_json: bool, **options: Any) -> Non
             show(error.results)
         raise
     show(results)
-
-
-@main.command()
-@_study_options
-def check(**options: Any) -> None:
-    """Check a scenario and its policies without running it."""
-    from vecsim.cli.printing import print_plan
-
-    print_plan(_plan(**options))
 
 
 @main.command("list")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import inspect
 import json
-from collections import Counter
 from typing import TYPE_CHECKING
 
 from rich import box
@@ -14,13 +13,11 @@ from rich.table import Table
 from vecsim.errors import InputError
 from vecsim.policy.loading import installed, load_class
 from vecsim.scenario.files import shipped
-from vecsim.scenario.paths import split_file
 from vecsim_analysis.labels import policy_label
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from vecsim.study.plan import Study
     from vecsim.trace.results import Results
 
 # The metrics of each printed table. A sweep has many rows, so it gets one table.
@@ -32,7 +29,7 @@ _TABLES = [
 _SWEEP_TABLES = [["cost", "latency_s", "system_latency_s", "late_share", "failed_share"]]
 
 
-def _console(width: int | None = None) -> Console:
+def plain_console(width: int | None = None) -> Console:
     return Console(markup=False, emoji=False, highlight=False, width=width)
 
 
@@ -43,7 +40,7 @@ def print_summary(results: Results) -> None:
     summary = ranked(results.summary(), swept)
     runs = summary["runs"].max()
     spread = f"{runs} runs, mean ± 95% interval" if runs > 1 else "1 run, so no intervals"
-    console = _console(width=1000)  # a number must never be cut short to fit
+    console = plain_console(width=1000)  # a number must never be cut short to fit
     console.print(f"{results.manifest['name']}: {summary['tasks'].mean():,.0f} tasks a run, {spread}")
     if not summary["tasks"].any():
         console.print("No task was made after the warm-up. Lengthen the duration.")
@@ -80,36 +77,6 @@ def print_json(results: Results) -> None:
     print(json.dumps({"results": str(results.path), **tables}, indent=2))
 
 
-def print_plan(study: Study) -> None:
-    scenario, console = study.scenario, _console(width=1000)
-    kinds: Counter[str] = Counter()
-    for name, group in scenario.nodes.items():
-        kinds[group.kind] += study.inputs.members[name]
-    console.print(f"{study.source}: ok")
-    console.print(f"  nodes     {', '.join(f'{count:,} {kind}' for kind, count in kinds.items())}")
-    console.print(
-        f"  runs      {scenario.runs} of {scenario.duration:g} s, each about {study.tasks_per_run:,.0f} tasks"
-    )
-    console.print(f"  policies  {', '.join(policy_label(spec.name, spec.oracle) for spec in study.policies)}")
-    if study.axes:
-        keys = " × ".join(" with ".join(axis) for axis in study.axes)
-        total = len(study.points) * len(study.policies) * scenario.runs
-        console.print(f"  sweep     {len(study.points):,} points of {keys}, so {total:,} runs in all")
-    for note in study.notes:
-        console.print(f"  {note}")
-    for spec in study.policies:
-        if split_file(spec.reference):
-            console.print(f"  runs the Python file {spec.reference}")
-        elif ":" in spec.reference:
-            console.print(f"  runs the Python module {spec.reference}")
-    for key, plug_in in scenario.plug_ins.items():
-        console.print(f"  {key} runs {'the Python file ' if plug_in.code_files else ''}{plug_in.use}")
-    for name, task_class in scenario.tasks.items():
-        if task_class.replay:
-            columns = ", ".join(study.inputs.workloads[name].columns)
-            console.print(f"  tasks.{name} replays {columns} from {task_class.replay.file}")
-
-
 def print_catalogue() -> None:
     scenarios = Table("Scenarios", "", box=None, pad_edge=False)
     for name, path in shipped().items():
@@ -121,4 +88,4 @@ def print_catalogue() -> None:
             policies.add_row(policy_label(name, cls.oracle), (inspect.getdoc(cls) or "").partition("\n")[0])
         except InputError as error:
             policies.add_row(name, str(error))
-    _console().print(scenarios, "", policies, sep="")
+    plain_console().print(scenarios, "", policies, sep="")
