@@ -70,7 +70,7 @@ def random_radio(dice):
         return {**common, "rate": dice.choice(["2 Mbit/s", "20 Mbit/s", "inf"])}
     three_gpp = {"model": dice.choice(["3gpp-urban", "3gpp-highway"]), "trucks": 0.3}
     loss = dice.choice([{"model": "power-law", "gain": "-45 dB", "exponent": 2.8}, three_gpp])
-    fading = {"model": "rician", "k_factor": "5 dB", **dice.maybe(0.5, coherence="0.1 s")}
+    fading = {"model": "rician", "k_factor": "5 dB", "coherence": "0.1 s" if dice.random() < 0.5 else "task"}
     return {
         **common,
         **{"bandwidth": "1 MHz", "noise": "-92 dBm", "path_loss": loss},
@@ -171,7 +171,7 @@ def random_scenario(seed):
         "payment_weight": 0.1,
         "energy_of": dice.choice(["all", "vehicle"]),
     }
-    return {
+    scenario = {
         "duration": "10 s",
         "seed": seed,
         "retries": dice.randint(0, 3),
@@ -184,6 +184,10 @@ def random_scenario(seed):
         "tasks": {"a": random_tasks(dice, "car"), **dice.maybe(0.5, b=random_tasks(dice, ["car", "cdv"]))},
         "nodes": nodes,
     }
+    for task_class in scenario["tasks"].values():
+        # Mostly together, so that things often happen at the same moment.
+        task_class |= dice.maybe(0.7 * isinstance(task_class["every"], str), phase="together")
+    return scenario
 
 
 def run_random(seed, scenario=None, policies=3):
@@ -213,7 +217,9 @@ def check_servers(results, scenario):
     for (policy, name), rows in work.groupby(["policy", "server"]):
         node = nodes.loc[policy, name]
         settings, done = scenario["nodes"][node["group"]], rows.dropna(subset="computed_s")
-        assert done["cycles"].sum() <= node["busy_s"] * node["cores"] * node["cpu_hz"] * (1 + TOLERANCE) + 1
+        events = results.presence.query("policy == @policy and node == @name")
+        cycles = done.loc[within_one_stay(events, done), "cycles"].sum()
+        assert cycles <= node["busy_s"] * node["cores"] * node["cpu_hz"] * (1 + TOLERANCE) + 1
         assert (done["compute_s"] >= done["cycles"] / node["cpu_hz"] - TOLERANCE).all()
         if settings["scheduler"] in ("fifo", "priority", "deadline"):
             start, end = done["started_s"].to_numpy(), done["computed_s"].to_numpy()
@@ -226,9 +232,14 @@ def check_servers(results, scenario):
                 .sort_values(["queued_s", "started_s"])["started_s"]
                 .is_monotonic_increasing
             )
-        check_presence(
-            results.presence.query("policy == @policy and node == @name"), done[done["vehicle"] != name]
-        )
+        check_presence(events, done[done["vehicle"] != name])
+
+
+def within_one_stay(events, work):
+    """A vehicle's own work can go on after it has left, when it no longer counts as busy."""
+    changes = events.loc[events["event"].isin(["enter", "leave"]), "time_s"]
+    before = changes.searchsorted(work["started_s"], "right")
+    return (before % 2 == 1) & (changes.searchsorted(work["computed_s"]) <= before)
 
 
 def check_presence(events, served):

@@ -13,6 +13,7 @@ from vecsim.policy.context import Context
 from vecsim.policy.specs import instantiate
 from vecsim_policies import ucb
 from vecsim_policies.bandits import Thompson
+from vecsim_policies.ucb_index import AltoIndex
 from worlds import deciding, exactly, only_task, prefer, run
 
 THREE_SERVERS = {
@@ -55,17 +56,18 @@ def test_a_new_server_is_tried_once_until_its_result_is_back():
 
 
 @pytest.mark.parametrize(
-    ("cls", "near", "light", "age"),
+    ("cls", "bits", "weight", "age", "scale"),  # the weight is ε · near · light
     [
-        (ucb.Ucb, 1, 1, 4),
-        (ucb.RUcb, 0.75, 1, 4),
-        (ucb.MvUcb, 1, 1, 3),
-        (ucb.Alto, 1, 0.5, 3),
-        (ucb.TrUcb, 0.75, 0.5, 4),
-        (ucb.QevaUcb, 0.75, 0.5, 3),
+        (ucb.Ucb, 2, 2, 4, 0.003),
+        (ucb.RUcb, 2, 2 * 0.75, 4, 0.003),
+        (ucb.MvUcb, 2, 2, 3, 0.003),
+        (ucb.Alto, 2, 0, 3, 0.004),
+        (ucb.Alto, 1, 0.5, 3, 0.004),
+        (ucb.TrUcb, 2, 2 * 0.75 * 0.5, 4, 0.003),
+        (ucb.QevaUcb, 2, 2 * 0.75 * 0.5, 3, 0.002),
     ],
 )
-def test_the_index_by_hand(cls, near, light, age):
+def test_the_index_by_hand(cls, bits, weight, age, scale):
     """A far server is seen first. Then a near one takes two tasks, at 4 and 2 s per 1000 cycles."""
     context, latencies = Context(), []
     context.cost = lambda task, latency_s, energy_j, payment: latencies.append(latency_s) or latency_s
@@ -82,10 +84,23 @@ def test_the_index_by_hand(cls, near, light, age):
     step("far", 400, 1, 1)
     step("near", 100, 3, 4)
     step("near", 100, 1, 2)
-    step("near", 100, 2, 1)
-    bonus = sqrt(2 * near * light * log(age) * 0.002**2 / 2)
+    step("near", 100, bits, 1)
+    bonus = sqrt(weight * log(age) * scale**2 / 2)
     queue_s = 0.003 * 500 if cls is ucb.QevaUcb else 0
-    assert latencies[-1] == exactly((0.003 - bonus) * 2000 + queue_s)
+    assert latencies[-1] == exactly((0.003 - bonus) * 1000 * bits + queue_s)
+
+
+def test_alto_explores_with_the_tasks_at_or_under_the_fifth_percentile():
+    index, sizes = AltoIndex(None, 0.5), np.random.default_rng(1).integers(1, 200, 500).astype(float)
+    light = [index._lightness(Task(0, "job", "car", 0, bits, 0, 1, inf, inf, 1)) for bits in sizes.tolist()]
+    assert light == [sizes[last] <= np.percentile(sizes[: last + 1], 5) for last in range(len(sizes))]
+
+
+def test_ucb_does_not_chase_congested_servers():
+    changes = {"tasks.job.input": "1 Mbit", "duration": "1000 s"}
+    results = vecsim.run("input-size", policies=["ucb", "random"], overrides=changes, runs=2, sweep={})
+    ucb_cost, random_cost = results.summary()["cost"]
+    assert ucb_cost < random_cost
 
 
 def test_qeva_ucb_keeps_a_binding_budget_that_ucb_breaks():

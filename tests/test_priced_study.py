@@ -67,7 +67,8 @@ def solve_with_scipy(results, choice):
     users, caps, count = nodes.loc[tasks["vehicle"]], nodes.loc[list(choice)], len(tasks)
     bits, work = tasks["input_bits"].to_numpy(), tasks["cycles"].to_numpy() / 1e9
     local_s = work / users["cpu_hz"].to_numpy() * 1e9
-    send_s = bits / (1e6 * np.log2(1 + users["power_w"].to_numpy() / 0.01))
+    power_w = users["power_w"].to_numpy()
+    send_s = bits / (1e6 * np.log2(1 + power_w / 0.01))
     own_j, sent_j = (
         work * 1e9 * float(scenario["nodes"][name].get("energy_per_cycle", "0 J").split()[0])
         for name in ("user", "cap")
@@ -81,7 +82,7 @@ def solve_with_scipy(results, choice):
 
     def cost(x):
         share, weights = x[1 : count + 1], scenario["cost"]
-        joules = (1 - share) * own_j + share * sent_j
+        joules = (1 - share) * own_j + share * (sent_j + power_w * send_s)
         return x[0] + np.mean(weights["energy_weight"] * joules + weights["payment_weight"] * payments(x))
 
     def slack(x):

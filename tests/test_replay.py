@@ -16,7 +16,7 @@ NOISY = {
     "radio.power": "0.2 W",
     "radio.noise": "1e-10 W",
     "radio.path_loss": {"model": "power-law", "gain": "-40 dB", "exponent": 2},
-    "radio.fading": {"model": "rayleigh"},
+    "radio.fading": {"model": "rayleigh", "coherence": "task"},
     "tasks.job.input": {"uniform": ["0.5 Mbit", "2 Mbit"]},
     "tasks.job.every": "3 s",
     "tasks.job.probability": 0.8,

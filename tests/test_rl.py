@@ -60,7 +60,8 @@ def test_pettingzoo_accepts_it():
 
 
 def test_a_vector_environment_has_different_worlds_and_a_mask_at_every_step():
-    envs = gymnasium.make_vec("vecsim/Offload-v0", 2, scenario=WORLD, overrides={"tasks.job.every": "5 s"})
+    changes = {"tasks.job.every": "5 s", "tasks.job.phase": "together"}
+    envs = gymnasium.make_vec("vecsim/Offload-v0", 2, scenario=WORLD, overrides=changes)
     envs.reset()
     assert len({task.cycles for task in envs.call("task")}) == 2
     ends = [envs.step([mask.argmax() for mask in envs.call("action_masks")])[2].all() for _ in range(13)]

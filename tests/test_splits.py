@@ -80,7 +80,7 @@ def test_a_lost_slice_is_freed_and_not_paid_for():
 
 def test_system_latency_is_each_rounds_last_finisher():
     cars = {"count": 2, "cpu": {"first": "2 GHz", "step": "2 GHz"}}
-    results = run("all-local", {"duration": "2 s", "nodes.car": cars})
+    results = run("all-local", {"duration": "2 s", "nodes.car": cars, "tasks.job.phase": "together"})
     assert results.rounds()["system_latency_s"].tolist() == [2, 3]
     assert results.summary()["system_latency_s"][0] == 2.5
 
@@ -88,8 +88,8 @@ def test_system_latency_is_each_rounds_last_finisher():
 @pytest.mark.parametrize(
     ("fading", "gain"),
     [
-        ({"model": "rayleigh", "mean_gain": "2 linear"}, stats.expon(scale=2)),
-        ({"model": "rician", "k_factor": "4 linear"}, stats.ncx2(2, 8, scale=0.1)),
+        ({"model": "rayleigh", "mean_gain": "2 linear", "coherence": "task"}, stats.expon(scale=2)),
+        ({"model": "rician", "k_factor": "4 linear", "coherence": "task"}, stats.ncx2(2, 8, scale=0.1)),
     ],
 )
 def test_fading_has_its_distribution_and_is_what_the_policy_saw(fading, gain):
@@ -114,10 +114,13 @@ def test_a_run_that_splits_only_some_tasks_reports_no_regret():
     assert run([policy, "optimal"], {"duration": "2 s"}).summary()["regret"].isna().tolist() == [True, False]
 
 
-def test_a_central_policy_is_asked_again_when_its_own_batch_sells_a_server_out():
+def test_a_task_that_names_no_slice_is_asked_again_if_named_slices_leave_none():
     class Last(vecsim.CentralPolicy):
         def decide_batch(self, requests):
-            return [servers[-1] for _, servers in requests]
+            return [
+                Part(servers[-1], cpu_hz=servers[-1].free_cpu_hz) if task.id else servers[-1]
+                for task, servers in requests
+            ]
 
     tasks = run(Last, {**SELLS, "nodes.car.count": 2, "decision_interval": "5 s"}).tasks
-    assert tasks[["server", "decided_s"]].to_numpy().tolist() == [["edge", 0], ["car-2", 0]]
+    assert tasks[["server", "decided_s"]].to_numpy().tolist() == [["car-1", 0], ["edge", 0]]

@@ -69,23 +69,25 @@ def test_a_keyed_draw_is_the_same_in_a_block_as_alone(distribution, first):
     assert len(set(in_order)) == 600
 
 
-REFERENCE_COSTS = {
-    "qeva-ucb": 37.4,
-    "ucb": 42.4,
-    "r-ucb": 41.7,
-    "mv-ucb": 42.2,
-    "alto": 42.2,
-    "tr-ucb": 41.7,
-    "optimal": 35.1,
-    "printed": 43.7,
+REFERENCE_COSTS = {  # in volatility and in data-size
+    "qeva-ucb": (37.4, 57.7),
+    "ucb": (42.0, 62.9),
+    "r-ucb": (41.2, 62.8),
+    "mv-ucb": (41.8, 62.9),
+    "alto": (43.2, 57.6),
+    "tr-ucb": (41.2, 60.7),
+    "optimal": (35.1, 51.1),
+    "printed": (43.7, 63.0),
 }
 
 
-def test_the_volatility_study_matches_the_reference():
+@pytest.mark.parametrize(("scenario", "column"), [("volatility", 0), ("data-size", 1)])
+def test_the_three_tier_studies_match_the_reference(scenario, column):
     printed = {"policy.printed": {"use": "qeva-ucb", "energy_queue": "printed"}}
-    results = vecsim.run("volatility", policies=list(REFERENCE_COSTS), overrides=printed, runs=5)
+    results = vecsim.run(scenario, policies=list(REFERENCE_COSTS), overrides=printed, runs=5)
     check_invariants(results)
     summary = results.summary().set_index("policy")
-    assert summary["cost"].to_dict() == pytest.approx(REFERENCE_COSTS, rel=0.05)
+    expected = {policy: costs[column] for policy, costs in REFERENCE_COSTS.items()}
+    assert summary["cost"].to_dict() == pytest.approx(expected, rel=0.05)
     assert summary["cost"].nsmallest(2).index.tolist() == ["optimal", "qeva-ucb"]
     assert summary.loc["optimal", ["oracle", "regret", "optimal_share"]].tolist() == [True, 0, 1]

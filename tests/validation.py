@@ -138,7 +138,7 @@ def rayleigh():
     radio = {"rate": None, "bandwidth": "1 MHz", "power": "20 dBm", "noise": "-90 dBm", "path_loss": loss}
     changes = {
         "duration": "1500 s",
-        "radio": {**radio, "fading": {"model": "rayleigh"}},
+        "radio": {**radio, "fading": {"model": "rayleigh", "coherence": "task"}},
         "nodes.edge": {"cpu": "inf", "position": ["100 m", "0 m"]},
         "tasks.job": {"every": "1 s", "input": "1 Mbit", "deadline": "0.5 s", "drop": True},
     }

@@ -4,7 +4,7 @@ from typing import ClassVar, Literal
 
 from vecsim import Candidate, InputError, Outcome, Task
 from vecsim_policies.parameters import not_negative
-from vecsim_policies.ucb_index import Index, QevaIndex
+from vecsim_policies.ucb_index import AltoIndex, Index, QevaIndex
 from vecsim_policies.whole import WholeTask
 
 
@@ -55,9 +55,13 @@ class MvUcb(Ucb):
 
 
 class Alto(MvUcb):
-    """MV-UCB that explores less with heavy tasks."""
+    """MV-UCB that explores only with its smallest tasks."""
 
-    load_aware = True
+    def __init__(self, exploration: float = 0.5) -> None:
+        super().__init__(exploration)
+
+    def _new_index(self, exploration: float, distance_weight: float | None) -> Index:
+        return AltoIndex(self.cost, exploration)
 
 
 class TrUcb(RUcb):

@@ -5,6 +5,7 @@ the policies, which users may extend, stand apart from it.
 """
 
 from collections.abc import Callable
+from heapq import heappop, heappush, heappushpop
 from math import inf, log, sqrt
 
 from vecsim import Candidate, Outcome, Task
@@ -94,11 +95,15 @@ class Index:
             if arm.count:
                 age = self._decisions - arm.first_seen if self._occurrence_aware else self._decisions
                 own_weight = weight if nearness is None else weight * nearness[place]
-                bonus = arm.last * sqrt(own_weight * log(age) / arm.count)
+                bonus = self._scale(arm) * sqrt(own_weight * log(age) / arm.count)
                 indices.append(self._index(task, servers[place], arm, bonus))
             else:
                 indices.append(inf if arm.tried else -inf)
         return indices
+
+    def _scale(self, arm: Arm) -> float:
+        """Of the bonus. Samples include the wait, so the last one would draw tasks to a congested server."""
+        return arm.mean
 
     def _index(self, task: Task, server: Candidate, arm: Arm, bonus: float) -> float:
         return self._cost(task, (arm.mean - bonus) * task.cycles, server.energy_j, server.payment)
@@ -119,6 +124,30 @@ class Index:
         if size is None and intensity is None:
             return 1.0
         return 1 - (1.0 if size is None else size) * (1.0 if intensity is None else intensity)
+
+
+class AltoIndex(Index):
+    """As in Sun et al., IEEE TVT 2019: it explores only with the smallest twentieth of its tasks."""
+
+    def __init__(self, cost: CostFunction, exploration: float) -> None:
+        super().__init__(cost, exploration, None, True, True)
+        self._largest = 0.0  # sample, from any place
+        self._small: list[float] = []  # a heap of the input sizes up to the 5th percentile, negated
+        self._large: list[float] = []  # a heap of the rest
+
+    def learn(self, outcome: Outcome, observed_s: float) -> None:
+        super().learn(outcome, observed_s)
+        self._largest = max(self._largest, self._arms[outcome.server].last)
+
+    def _scale(self, arm: Arm) -> float:
+        return self._largest
+
+    def _lightness(self, task: Task) -> float:
+        small, large = self._small, self._large
+        heappush(large, -heappushpop(small, -task.input_bits))
+        if len(small) <= (len(small) + len(large) - 1) // 20:
+            heappush(small, -heappop(large))
+        return 1.0 if task.input_bits <= -small[0] else 0.0
 
 
 class QevaIndex(Index):
@@ -145,6 +174,9 @@ class QevaIndex(Index):
                 for server in servers
             }
         return chosen
+
+    def _scale(self, arm: Arm) -> float:
+        return arm.last  # as in eq. 17
 
     def _index(self, task: Task, server: Candidate, arm: Arm, bonus: float) -> float:
         latency_s = (arm.mean - bonus) * task.cycles + arm.mean * server.queued_cycles

@@ -6,6 +6,8 @@ from pathlib import Path
 from vecsim.scenario.coverage import out_of_reach
 from vecsim.scenario.geography import Geography, load_geography
 from vecsim.scenario.limits import check_size
+from vecsim.scenario.notes import doubtful_settings
+from vecsim.scenario.phases import Phases
 from vecsim.scenario.replays import Workload, load_workloads
 from vecsim.scenario.settings import Scenario
 
@@ -18,6 +20,7 @@ class Inputs:
     members: dict[str, int]  # of each group; for traffic, about
     tasks_per_run: float  # about
     horizon_s: float  # a run whose tasks have not all ended by then is given up
+    phases: Phases
     data_files: list[Path]  # all that it was read from
     code_files: list[Path]  # plug-ins other than policies, loaded by each run
     notes: list[str]  # what the user should hear, such as dropped samples
@@ -30,6 +33,7 @@ def load_inputs(scenario: Scenario) -> Inputs:
     workloads, plug_ins = load_workloads(scenario, geography, notes), scenario.plug_ins.values()
     size = check_size(scenario, geography, {name: each.tasks_per_run for name, each in workloads.items()})
     notes += out_of_reach(scenario, geography, size.members)
+    notes += doubtful_settings(scenario, size.phases)
     data = [*geography.files, *(file for each in workloads.values() for file in each.files)]
     data += [file for each in plug_ins for file in each.data_files]
     code = [file for each in plug_ins for file in each.code_files]

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
-from math import inf
+from math import ceil, inf
 from statistics import fmean
 from typing import Any, NamedTuple
 
@@ -14,6 +14,7 @@ from vecsim.errors import SettingError
 from vecsim.scenario.distributions import Distribution, Series
 from vecsim.scenario.geography import Geography
 from vecsim.scenario.members import member_count, member_names
+from vecsim.scenario.phases import Phases, choose_phases
 from vecsim.scenario.places import Drift, Driving, Trace
 from vecsim.scenario.radio import ThreeGpp, Wiring
 from vecsim.scenario.settings import Scenario
@@ -32,12 +33,14 @@ _TRIP_S = 120.0  # a guess at how long an arriving vehicle stays, for the estima
 class Census:
     members: int  # about, for traffic
     present_s: float  # of a member, on average
+    stays_s: tuple[float, ...] = ()  # their lengths, if all members have the same
 
 
 class Size(NamedTuple):
     members: dict[str, int]  # of each group
     tasks_per_run: float
     horizon_s: float
+    phases: Phases
 
 
 def check_size(scenario: Scenario, geography: Geography, replayed: dict[str, float]) -> Size:
@@ -48,7 +51,9 @@ def check_size(scenario: Scenario, geography: Geography, replayed: dict[str, flo
     for name, each in census.items():
         for key, table in _drawn_from(scenario, name).items():
             _check_series(key, table, each.members)
-    tasks = _expected_tasks(scenario, census) | replayed
+    members = {name: each.members for name, each in census.items()}
+    phases = choose_phases(scenario, members)
+    tasks = _expected_tasks(scenario, census, phases) | replayed
     if not any(tasks.values()):
         raise SettingError("tasks", "no task would be made. Check the count and presence of the vehicles.")
     busiest = max(tasks, key=tasks.__getitem__)
@@ -63,7 +68,7 @@ def check_size(scenario: Scenario, geography: Geography, replayed: dict[str, flo
         for name, count in tasks.items()
     )
     horizon_s = _horizon_s(scenario.duration, pieces, sum(count for _, count in others))
-    return Size({name: each.members for name, each in census.items()}, made, horizon_s)
+    return Size(members, made, horizon_s, phases)
 
 
 def _horizon_s(duration: float, tasks: float, recurring: float) -> float:
@@ -75,18 +80,18 @@ def _horizon_s(duration: float, tasks: float, recurring: float) -> float:
 def _census(scenario: Scenario, name: str, geography: Geography) -> Census:
     group, duration = scenario.nodes[name], scenario.duration
 
-    def time_present(stays: tuple[tuple[float, float], ...]) -> float:
-        return sum(max(0.0, min(end, duration) - start) for start, end in stays)
+    def lengths_s(stays: tuple[tuple[float, float], ...]) -> tuple[float, ...]:
+        return tuple(max(0.0, min(end, duration) - start) for start, end in stays)
 
     match group.mobility:
         case Trace(share=share):
             vehicles = geography.traffic[name].vehicles
-            mean_s = sum(time_present(vehicle.stays) for vehicle in vehicles) / max(1, len(vehicles))
+            mean_s = sum(sum(lengths_s(vehicle.stays)) for vehicle in vehicles) / max(1, len(vehicles))
             return Census(round(share * len(vehicles)), mean_s)
         case Driving(arrivals=arrivals, prefill=prefill) if arrivals:
             return Census(1 + int((duration + prefill) / _usual(arrivals)), min(duration, _TRIP_S))
-    count = member_count(name, group, geography)
-    return Census(1 if count is None else count, time_present(group.present))
+    count, stays_s = member_count(name, group, geography), lengths_s(group.present)
+    return Census(1 if count is None else count, sum(stays_s), stays_s)
 
 
 def _check_counts(scenario: Scenario, census: dict[str, Census]) -> None:
@@ -159,10 +164,10 @@ def _check_series(key: str, table: BaseModel | dict[str, Any], members: int) -> 
             raise SettingError(f"{key}.{setting}", "takes a number or a random factor, not first and step.")
 
 
-def _expected_tasks(scenario: Scenario, census: dict[str, Census]) -> dict[str, float]:
+def _expected_tasks(scenario: Scenario, census: dict[str, Census], phases: Phases) -> dict[str, float]:
     return {
         name: sum(
-            census[source].present_s / _usual(task_class.every.of_member(member))
+            _arrivals(census[source], _usual(task_class.every.of_member(member)), phases.get(name))
             for source in task_class.sources
             for member in range(census[source].members)
         )
@@ -171,13 +176,20 @@ def _expected_tasks(scenario: Scenario, census: dict[str, Census]) -> dict[str, 
     }
 
 
+def _arrivals(census: Census, interval_s: float, phase: str | None) -> float:
+    """At one member. With no random phase, each stay starts with a task, however short it is."""
+    if phase != "together":
+        return census.present_s / interval_s
+    return sum(ceil(stay_s / interval_s * (1 - 1e-12)) for stay_s in census.stays_s or [census.present_s])
+
+
 def _other_events(
     scenario: Scenario, census: dict[str, Census], geography: Geography
 ) -> Iterator[tuple[str, float]]:
     if slot_s := scenario.slot or scenario.decision_interval:
         yield "slot" if scenario.slot else "decision_interval", scenario.duration / slot_s
-    if scenario.radio and scenario.radio.fading and scenario.radio.fading.coherence:
-        yield "radio.fading.coherence", scenario.duration / scenario.radio.fading.coherence
+    if scenario.radio and scenario.radio.fading and scenario.radio.fading.coherence_s:
+        yield "radio.fading.coherence", scenario.duration / scenario.radio.fading.coherence_s
     for name, wiring in scenario.backhaul.items():
         yield f"backhaul.{name}.outages", _spells(wiring.outages, _wires(wiring, census), scenario.duration)
     for name, group in scenario.nodes.items():

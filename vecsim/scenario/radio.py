@@ -1,7 +1,7 @@
 """The [radio] and [backhaul] tables."""
 
 from math import inf
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, StrictBool, model_validator
 
@@ -12,7 +12,6 @@ from vecsim.scenario.plug_ins import OR_PLUG_IN, PlugIn
 from vecsim.scenario.table import (
     DrawnPower,
     Moment,
-    Period,
     PositiveCount,
     Ratio,
     Spells,
@@ -42,17 +41,42 @@ class NoPathLoss(Table):
     model: Literal["none"]
 
 
-class Rayleigh(Table):
-    model: Literal["rayleigh"]
+class _Coherence(Fixed):
+    """A time, or "task"."""
+
+    def read(self, raw: object) -> Any:
+        try:
+            return raw if raw == "task" else super().read(raw)
+        except ValueError as error:
+            raise ValueError(f'{error} Or write "task".') from None
+
+    def write(self, value: Any) -> float | str:
+        return "task" if value == "task" else super().write(value)
+
+
+class Fading(Table):
     mean_gain: Ratio = 1.0
-    coherence: Period | None = None
+    coherence: Annotated[float | Literal["task"], _Coherence(units.TIME)] | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.coherence is None:
+            fix = 'Give how long a fade lasts, such as "2 ms", or "task" to hold one for a whole task.'
+            raise SettingError("coherence", f"missing. {fix}")
+        return self
+
+    @property
+    def coherence_s(self) -> float | None:
+        return self.coherence if isinstance(self.coherence, float) else None
 
 
-class Rician(Table):
+class Rayleigh(Fading):
+    model: Literal["rayleigh"]
+
+
+class Rician(Fading):
     model: Literal["rician"]
     k_factor: Annotated[float, Fixed(units.RATIO, zero=True)]
-    mean_gain: Ratio = 1.0
-    coherence: Period | None = None
 
 
 class ThreeGpp(Table):
@@ -86,7 +110,7 @@ class Radio(Table):
     channel: Literal["own", "shared", "reserved"] = "own"
     interference: StrictBool = False
     reuse: PositiveCount = 1
-    transmit_energy: StrictBool = False
+    transmit_energy: StrictBool | None = None
     min_snr: Ratio | None = None
     min_rate: Annotated[float, Fixed(units.RATE, zero=True)] = 0.0
     broadcast_interval: Moment = 0.0

@@ -28,6 +28,8 @@ from vecsim.scenario.table import (
 )
 from vecsim.scenario.workloads import Replay, Steps
 
+Phase = Literal["random", "together"]
+
 
 class Cost(Table):
     home = "under [cost]"
@@ -45,6 +47,7 @@ class TaskClass(Table):
 
     sources: tuple[str, ...] = Field(alias="from", min_length=1)
     every: DrawnPeriod | None = None
+    phase: Phase | None = None
     input: DrawnBits | None = None
     output: DrawnBits | None = None
     output_ratio: DrawnWeight | None = None
@@ -130,6 +133,12 @@ class Scenario(Table):
     def wired(self) -> set[str]:
         """The groups on the backhaul."""
         return {name for wiring in self.backhaul.values() for name in wiring.between}
+
+    @property
+    def reserves(self) -> bool:
+        """Whether tasks take shares of a CPU or a band."""
+        sells_slices = any(group.scheduler == "reserved" for group in self.nodes.values())
+        return sells_slices or bool(self.radio and self.radio.channel == "reserved")
 
     @property
     def plug_ins(self) -> dict[str, PlugIn]:

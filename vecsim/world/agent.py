@@ -12,7 +12,7 @@ from vecsim.policy.types import Decline, Outcome
 from vecsim.world.arrears import Arrears
 from vecsim.world.attempt import Attempt
 from vecsim.world.link import Link
-from vecsim.world.orders import PLAIN, Order, orders_for
+from vecsim.world.orders import PLAIN, Order, allow_for_retries, orders_for
 from vecsim.world.reach import Reach
 from vecsim.world.view import View
 
@@ -55,19 +55,21 @@ class Agent:
         """Notes the regret of a task's first choice. It comes before `place`, which changes the state."""
         if job.avoid or isinstance(decision, Decline):
             return
+        if job.has_rivals and any(view._link.divided for view in views):
+            return  # what it would get at each candidate depends on what the others choose
         if type(decision) is View and decision in views:
-            chosen, order = decision._link, PLAIN
-        elif len(orders := self._orders(job, views, decision)) == 1:
-            chosen, order = orders[0]
+            chosen = decision._link
+        elif len(orders := self._orders(job, views, decision)) == 1 and orders[0][1].sets_nothing:
+            chosen = orders[0][0]
         else:
-            return
+            return  # it was chosen from more than the candidates
         best, least, own_cost = chosen, inf, inf
         for view in views:
             cost = (link := view._link).estimate(job, now)[3]
-            if cost < least:
+            if cost < least and (not link.limited or view.affordable):
                 best, least = link, cost
             if link is chosen:
-                own_cost = cost if order is PLAIN else link.estimate(job, now, order)[3]
+                own_cost = cost
         job.regret = own_cost - least if own_cost - least > _TIE * abs(own_cost) else 0.0
         job.best = (best if job.regret else chosen).server.index
 
@@ -77,14 +79,19 @@ class Agent:
         elif isinstance(decision, Decline):
             self.world.ledger.fail(job, "declined", now)
         else:
-            self._carry_out(job, self._orders(job, views, decision), now)
+            orders = self._orders(job, views, decision)
+            if any(order.open_cpu or order.open_band for _, order in orders):
+                self.world.division.join(job, orders, now)
+            else:
+                self.carry_out(job, orders, now)
 
-    def _carry_out(self, job: Job, orders: list[tuple[Link, Order]], now: float) -> None:
+    def carry_out(self, job: Job, orders: list[tuple[Link, Order]], now: float) -> None:
         if battery := self.vehicle.battery:
             needed_j = sum(link.own_j(job.at(link), order, now) for link, order in orders)
             if not battery.covers(needed_j, now):
                 self.world.ledger.fail(job, "battery_empty", now)
                 return
+        allow_for_retries(job.task, orders)
         job.whole.open += len(orders) - 1
         self._start(job, orders, now)
 

@@ -6,11 +6,11 @@ from functools import partial
 from math import isnan, nan
 from typing import TYPE_CHECKING
 
-from vecsim.formulas import transfer_time
 from vecsim.world.attempt import ON_DELIVERY, ON_SENT, Attempt
 from vecsim.world.clock import WORK, Alarm, Clock
 from vecsim.world.orders import Order
 from vecsim.world.pool import Pool
+from vecsim.world.radio_link import ALONE, Load
 from vecsim.world.sharing import Sharing
 
 if TYPE_CHECKING:
@@ -30,9 +30,19 @@ class Band:
         self.shares = Pool(1.0)
         self._timers: dict[Attempt, Alarm] = {}
 
-    def rates_bps(self, link: Link, job: Job, order: Order, now: float) -> tuple[float, float]:
-        """What a transfer up and one down would get now. The first is 0 if an upload would be turned away."""
-        return link.alone_bps(job, order, now)
+    def admits(self) -> bool:
+        """Whether it would take an upload now."""
+        return True
+
+    def load(self, link: Link, up: bool, now: float) -> Load:
+        """What a transfer that started now would meet."""
+        return ALONE
+
+    def rate_bps(self, link: Link, job: Job, order: Order, up: bool, now: float) -> float:
+        """What a transfer would get now. It is 0 for an upload that would be turned away."""
+        if up and not self.admits():
+            return 0.0
+        return link.present_bps(job, order, up, now, self.load(link, up, now))
 
     def start(self, attempt: Attempt, up: bool, now: float) -> None:
         """Sends the attempt's input or output, and tells it when that has been `transferred`."""
@@ -65,10 +75,11 @@ class SharedBand(Band):
         self._limit = limit
         self._sharing = Sharing(clock, 1.0, 1, Attempt.transferred)  # of seconds on the air
 
-    def rates_bps(self, link: Link, job: Job, order: Order, now: float) -> tuple[float, float]:
-        up_bps, down_bps = link.alone_bps(job, order, now)
-        users = self._sharing.size + 1
-        return 0.0 if users > self._limit else up_bps / users, down_bps / users
+    def admits(self) -> bool:
+        return self._sharing.size < self._limit
+
+    def load(self, link: Link, up: bool, now: float) -> Load:
+        return 1 / (self._sharing.size + 1), 0.0
 
     def start(self, attempt: Attempt, up: bool, now: float) -> None:
         if up and self._sharing.size >= self._limit:
@@ -90,23 +101,5 @@ class SharedBand(Band):
 
 def airtime_s(attempt: Attempt, up: bool, now: float) -> float:
     """How long its input or output takes with nobody else on the air."""
-    link = attempt.link
-    if link.channel.coherence_s:
-        return _through_blocks(attempt, up, link.channel.coherence_s, now)
-    up_bps, down_bps = link.alone_bps(attempt.job, attempt.order, now)
-    return transfer_time(attempt.input_bits, up_bps) if up else transfer_time(attempt.output_bits, down_bps)
-
-
-def _through_blocks(attempt: Attempt, up: bool, coherence_s: float, now: float) -> float:
-    link, order, bits = attempt.link, attempt.order, attempt.input_bits if up else attempt.output_bits
-    gain, time_s, block = link.mean_gain(now), now, link.block(now) or 0
-    while True:
-        up_bps, down_bps = link.rates_bps(
-            gain * link.fade(attempt.job, block), order.power_w, order.band_share
-        )
-        rate_bps = up_bps if up else down_bps
-        block += 1
-        if (needed_s := transfer_time(bits, rate_bps)) <= block * coherence_s - time_s:
-            return time_s - now + needed_s
-        bits, time_s = bits - rate_bps * (block * coherence_s - time_s), block * coherence_s
-        link.world.check_horizon(time_s)
+    bits = attempt.input_bits if up else attempt.output_bits
+    return attempt.link.airtime_s(attempt.job, attempt.order, bits, up, now, now)

@@ -47,7 +47,7 @@ class Shannon(Channel):
         )
         if radio.fading:
             self.k_factor, self.mean_fade = getattr(radio.fading, "k_factor", 0.0), radio.fading.mean_gain
-            self.coherence_s = radio.fading.coherence
+            self.coherence_s = radio.fading.coherence_s
         least_snr = max(radio.min_snr or _LEAST_SNR, formulas.least_snr(radio.min_rate, bandwidth_hz))
         self.least_signal_w = least_snr * self.noise_w / self.mean_fade
         self.shadowed = isinstance(radio.path_loss, ThreeGpp)

@@ -18,7 +18,8 @@ SLOT: Final = 6
 RETRY: Final = 7
 CREATE: Final = 8
 DECIDE: Final = 9
-SAMPLE: Final = 10
+DIVIDE: Final = 10  # reserved CPUs and bands
+SAMPLE: Final = 11
 
 Callbacks = list[Callable[[Any], None]]
 

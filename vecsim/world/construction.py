@@ -15,6 +15,7 @@ from vecsim.world.channel import build_channel
 from vecsim.world.interference import InterferingBand
 from vecsim.world.node import Node
 from vecsim.world.population import Population
+from vecsim.world.varying import FadingSharedBand
 
 if TYPE_CHECKING:
     from vecsim.world.backhaul import Backhaul
@@ -48,12 +49,15 @@ def _bands(world: World) -> Callable[[Node], Band]:
         shared, reuse = radio.channel == "shared", radio.reuse
         return lambda node: bands.setdefault(node.member % reuse, InterferingBand(world, shared))
     if radio and radio.channel == "shared":
-        return lambda node: (
-            SharedBand(world.clock, node.group.transfer_limit or inf) if node.is_station else own
-        )
+        return lambda node: _shared_band(world, node) if node.is_station else own
     if radio and radio.channel == "reserved":
         return lambda node: Band(world.clock, reserved=True) if node.is_station else own
     return lambda node: own
+
+
+def _shared_band(world: World, station: Node) -> Band:
+    band = FadingSharedBand if station.channel.coherence_s else SharedBand
+    return band(world.clock, station.group.transfer_limit or inf)
 
 
 def build_backhaul(world: World, groups: dict[str, list[Node]]) -> Backhaul | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from vecsim import formulas
-from vecsim.world.orders import PLAIN, Order
+from vecsim.world.orders import Order
 
 if TYPE_CHECKING:
     from vecsim.world.attempt import Attempt
@@ -13,22 +13,33 @@ if TYPE_CHECKING:
     from vecsim.world.link import Link
 
 
+def charges_airtime(link: Link) -> bool:
+    """Whether an upload takes transmit power × time. By default it does, unless it is priced by the bit."""
+    radio = link.world.scenario.radio
+    if link.local or radio is None or not link.vehicle.power_w:
+        return False
+    return (
+        link.station.group.energy_per_bit is None if radio.transmit_energy is None else radio.transmit_energy
+    )
+
+
 class EnergyUse:
     __slots__ = (
-        "_counts_compute", "_drawn_for", "_idle_w", "_local", "_per_bit_j", "_per_cycle_j", "_planned",
-        "_planned_for", "_server", "_station", "_transmits", "_varies", "timed",
+        "_counts_compute", "_drawn_for", "_idle_w", "_known_hz", "_local", "_per_bit_j", "_per_cycle_j",
+        "_reveal", "_server", "_station", "_transmits", "_varies", "timed",
     )  # fmt: skip
 
     def __init__(self, link: Link) -> None:
-        scenario, local = link.world.scenario, link.local
-        self._server, self._station, self._local = link.server, link.station, local
+        scenario, local, server = link.world.scenario, link.local, link.server
+        self._server, self._station, self._local = server, link.station, local
         self._counts_compute = local or scenario.cost.energy_of == "all"
-        self._transmits = not local and link.world.charges_transmission
+        self._transmits, self._reveal = charges_airtime(link), scenario.reveal
         self._idle_w = 0.0 if local else link.vehicle.idle_w
         self.timed = bool(self._transmits or self._idle_w)  # so it is known only once the attempt has ended
-        self._varies = link.server.energy_per_cycle.varies or link.station.energy_per_bit.varies
-        self._planned_for: Job | None = None
-        self._planned = (0.0, 0.0)
+        self._varies = server.energy_per_cycle.varies or link.station.energy_per_bit.varies
+        # κ · f² would give a hidden speed away, so a policy is shown it at the scenario's mean speed.
+        stated = None if local or "cpu" in scenario.reveal else server.group.cpu
+        self._known_hz = stated.of_member(server.member).expectation() if stated else 0.0
         self._draw(0)
 
     def joules(
@@ -45,22 +56,35 @@ class EnergyUse:
         own_j = formulas.send_energy(bits, self._per_bit_j) + timed_j
         return own_j + compute_j if self._counts_compute else own_j, own_j
 
-    def planned(
-        self, link: Link, job: Job, order: Order, now: float, away_s: float = 0.0
+    def taking(
+        self, link: Link, job: Job, order: Order, air_s: float, away_s: float, cpu_hz: float = 0.0
     ) -> tuple[float, float]:
-        """At the present rate, and with the vehicle idle for `away_s`."""
-        if job is self._planned_for and order is PLAIN:  # the policy, regret and the attempt all ask in turn
-            return self._planned
-        task, timed_j = job.task, 0.0
-        bits = task.input_bits * order.share
-        if self.timed:
-            up_bps = link.band.rates_bps(link, job, order, now)[0]
-            air_s = formulas.transfer_time(bits, up_bps) if up_bps else 0.0
-            timed_j = self._timed_j(order.power_w or link.vehicle.power_w, air_s, away_s)
-        joules = self.joules(job, task.cycles * order.share, order.cpu_hz, bits, timed_j)
-        if order is PLAIN and not (self.timed or self._server.capacitance):  # which change with time
-            self._planned_for, self._planned = job, joules
-        return joules
+        """With the vehicle sending for `air_s`, and idle for `away_s`."""
+        task = job.task
+        timed_j = self._timed_j(order.power_w or link.vehicle.power_w, air_s, away_s) if self.timed else 0.0
+        cycles, bits = task.cycles * order.share, task.input_bits * order.share
+        return self.joules(job, cycles, order.cpu_hz or cpu_hz, bits, timed_j)
+
+    def planned(self, link: Link, job: Job, order: Order, now: float) -> tuple[float, float]:
+        """What is charged when the work is placed."""
+        return self.taking(link, job, order, self._known_airtime_s(link, job, order, now), 0.0)
+
+    def shown(self, link: Link, job: Job, order: Order, now: float) -> float:
+        return self.taking(
+            link, job, order, self._known_airtime_s(link, job, order, now), 0.0, self._known_hz
+        )[0]
+
+    def _known_airtime_s(self, link: Link, job: Job, order: Order, now: float) -> float:
+        """From what the scenario reveals alone, as the energy or the battery would give the rest away."""
+        if not self._transmits:
+            return 0.0
+        if "rate" in self._reveal:
+            rate_bps = link.band.rate_bps(link, job, order, True, now)
+        elif "gain" in self._reveal or link.steady:
+            rate_bps = link.present_bps(job, order, True, now)
+        else:
+            rate_bps = link.rate_bps(link.gain_by_distance(now), order, True)
+        return formulas.transfer_time(job.task.input_bits * order.share, rate_bps) if rate_bps else 0.0
 
     def settle(self, attempt: Attempt, cycles: float, bits: float, now: float) -> bool:
         """Replaces the planned energy with what was spent. Returns whether the battery could pay for it."""

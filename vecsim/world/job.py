@@ -16,7 +16,19 @@ if TYPE_CHECKING:
 class Job:
     """A task from its making to its end."""
 
-    __slots__ = ("attempts", "avoid", "best", "key", "open", "ready_s", "regret", "share", "source", "task")
+    __slots__ = (
+        "attempts",
+        "avoid",
+        "best",
+        "has_rivals",
+        "key",
+        "open",
+        "ready_s",
+        "regret",
+        "share",
+        "source",
+        "task",
+    )
 
     def __init__(self, task: Task, source: Source, key: int, now: float) -> None:
         self.task, self.source = task, source
@@ -26,6 +38,7 @@ class Job:
         self.avoid: tuple[Attempt, ...] = ()  # earlier attempts at this work, all lost
         self.attempts: list[Attempt] = []
         self.open = 1  # shares that are running or wait for a decision; 0 once the task has ended
+        self.has_rivals = False  # other tasks in its round
         self.regret = nan
         self.best = -1  # index of the node that the oracle would have chosen
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
-from math import isnan, nan
+from math import inf, isnan, nan
 from typing import TYPE_CHECKING, Final
 
 from vecsim import formulas
@@ -32,7 +32,7 @@ class Ledger:
     def delivered(self, attempt: Attempt) -> None:
         job = attempt.job
         if job.source.agent.learns:
-            self._teach(attempt, 0.0)
+            self._teach(attempt)
         whole = job.whole if job.avoid else job
         whole.open -= 1
         if not whole.open:
@@ -53,7 +53,7 @@ class Ledger:
         for attempt in sorted(attempts, key=lambda each: each.job.task.id):
             retry = Retry(attempt, now)
             if retry.source.agent.learns:
-                self._teach(attempt, self.penalty(retry, now))
+                self._teach_loss(attempt, retry, now)
             if not retry.whole.open:
                 continue
             if attempt.reason == "vehicle_left" or len(retry.avoid) > self._world.scenario.retries:
@@ -81,9 +81,9 @@ class Ledger:
         for attempt in _last_first(running):
             attempt.stop("dropped" if reason == "dropped" else "cancelled", now)
         for attempt in running if job.source.agent.learns else ():
-            self._teach(attempt, self.penalty(Retry(attempt, now), now))
+            self._teach_loss(attempt, Retry(attempt, now), now)
         energy_j, payment = self._record_parts(whole)
-        cost = self._cost(task, now - task.created_s, energy_j, payment) + self.penalty(whole, now)
+        cost = self.failure_cost(whole, task.created_s, now, energy_j, payment, now)
         if job.source.vehicle.cpu_hz:
             job.source.agent.arrears.add(task.cycles, now)
         last = job.avoid[-1:] or whole.attempts[-1:]
@@ -139,13 +139,31 @@ class Ledger:
         payment = min(job.task.budget, sum(each.payment for each in job.attempts))  # trims rounding alone
         return sum(each.energy_j for each in job.attempts), payment
 
-    def _teach(self, attempt: Attempt, penalty: float) -> None:
+    def _teach(self, attempt: Attempt) -> None:
         job = attempt.job
         cost = self._cost(job.task, attempt.ended_s - attempt.decided_s, attempt.energy_j, attempt.payment)
-        job.source.agent.teach(attempt, cost + penalty)
+        job.source.agent.teach(attempt, cost)
 
-    def penalty(self, job: Job, now: float) -> float:
-        """What losing the job now would cost, on top of its cost so far."""
+    def _teach_loss(self, attempt: Attempt, lost: Job, now: float) -> None:
+        so_far = self._until_deadline(attempt.job, attempt.decided_s, now, attempt.energy_j, attempt.payment)
+        lost.source.agent.teach(attempt, so_far + self._penalty(lost, now))
+
+    def failure_cost(
+        self, job: Job, since_s: float, lost_s: float, energy_j: float, payment: float, now: float
+    ) -> float:
+        """Of a job that is lost at `lost_s`, with its latency counted from `since_s`."""
+        return self._until_deadline(job, since_s, lost_s, energy_j, payment) + self._penalty(job, now)
+
+    def _until_deadline(
+        self, job: Job, since_s: float, lost_s: float, energy_j: float, payment: float
+    ) -> float:
+        """Or giving up at once would cost less than trying until the deadline."""
+        task = job.task
+        if task.deadline_s < inf:
+            lost_s = max(lost_s, task.created_s + task.deadline_s)
+        return self._cost(task, lost_s - since_s, energy_j, payment)
+
+    def _penalty(self, job: Job, now: float) -> float:
         failure, own = self._world.scenario.cost.failure, job.source.agent.reach.own
         if failure is not None:
             return failure

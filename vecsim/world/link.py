@@ -7,9 +7,8 @@ from sys import intern
 from typing import TYPE_CHECKING
 
 from vecsim import formulas
-from vecsim.formulas import transfer_time
 from vecsim.policy.types import Task
-from vecsim.world.energy import EnergyUse
+from vecsim.world.energy import EnergyUse, charges_airtime
 from vecsim.world.orders import PLAIN, Order
 from vecsim.world.radio_link import RadioLink
 
@@ -30,6 +29,7 @@ class Link(RadioLink):
     """The radio link to a station, and the wires on from there if the server is another node."""
 
     __slots__ = (
+        "divided",
         "energy",
         "follows",
         "limited",
@@ -50,11 +50,10 @@ class Link(RadioLink):
         self.follows: bool = station.wired and not local  # results can follow the vehicle to another station
         self.reserved: bool = server.reserved
         self.sells: bool = not local and bool(server.reserved or server.price_per_bit)
+        self.divided: bool = self.reserved or (self.band.reserved and not local)
         # Whether even a plain decision must be checked against a limit.
-        self.limited: bool = self.sells or vehicle.battery is not None or (self.band.reserved and not local)
-        uses_energy = (
-            server.uses_energy or station.uses_energy or vehicle.idle_w or self.world.charges_transmission
-        )
+        self.limited: bool = self.sells or vehicle.battery is not None or self.divided
+        uses_energy = server.uses_energy or station.uses_energy or vehicle.idle_w or charges_airtime(self)
         self.energy: EnergyUse | None = EnergyUse(self) if uses_energy else None
         # The nodes that must know of an attempt, to end it if they drop out or the link breaks.
         self.registers: list[dict[Attempt, None]] = [] if local else [server.attempts]
@@ -115,26 +114,34 @@ class Link(RadioLink):
         return self.unlimited_estimate(job, now, order)
 
     def unlimited_estimate(self, job: Job, now: float, order: Order) -> Estimate:
-        task, server = job.task, self.server
-        uplink_s = backhaul_s = downlink_s = energy_j = 0.0
+        task, server, band = job.task, self.server, self.band
+        air_s = uplink_s = backhaul_s = downlink_s = 0.0
         if not self.local:
-            up_bps, down_bps = self.band.rates_bps(self, job, order, now)
-            if not up_bps:
+            if not band.admits():
                 return self._lost(job, 0.0, 0.0, now)
-            uplink_s = transfer_time(task.input_bits, up_bps)
-            downlink_s = transfer_time(task.output_bits, down_bps)
             if self.vehicle.transmitter.sending:
-                uplink_s += self.vehicle.transmitter.wait_s(now)
+                uplink_s = self.vehicle.transmitter.wait_s(now)
+            air_s = self.airtime_s(
+                job, order, task.input_bits, True, now, now + uplink_s, band.load(self, True, now)
+            )
+            uplink_s += air_s
             if self.one_way_s or self.follows:
                 backhaul_s = self.backhaul_s(task, now)
             if server.queue_limit and len(server.cpu) >= server.queue_limit:
-                return self._lost(job, uplink_s + backhaul_s / 2, self.own_j(job, order, now), now)
+                sending_j = self.energy.taking(self, job, order, air_s, 0.0)[1] if self.energy else 0.0
+                return self._lost(job, uplink_s + backhaul_s / 2, sending_j, now)
         wait_s, compute_s = server.cpu.estimate_s(task, order.cpu_hz, now)
+        if task.output_bits and not self.local:
+            ready_s = now + uplink_s + backhaul_s + wait_s + compute_s
+            downlink_s = self.airtime_s(
+                job, order, task.output_bits, False, now, ready_s, band.load(self, False, now)
+            )
         latency_s = formulas.latency(uplink_s, backhaul_s, wait_s, compute_s, downlink_s)
-        if self.energy:
-            energy_j = self.energy.planned(self, job, order, now, latency_s - uplink_s)[0]
+        energy_j = (
+            self.energy.taking(self, job, order, air_s, latency_s - uplink_s)[0] if self.energy else 0.0
+        )
         return latency_s, energy_j, order.payment, self.world.cost(task, latency_s, energy_j, order.payment)
 
     def _lost(self, job: Job, latency_s: float, energy_j: float, now: float) -> Estimate:
-        cost = self.world.cost(job.task, latency_s, energy_j, 0.0) + self.world.ledger.penalty(job, now)
+        cost = self.world.ledger.failure_cost(job, now, now + latency_s, energy_j, 0.0, now)
         return latency_s, energy_j, 0.0, cost

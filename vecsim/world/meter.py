@@ -11,10 +11,15 @@ class EnergyMeter:
         self.total_j = 0.0
         self._backlog_j = 0.0
         self._since_s = 0.0
+        self._present = False
+
+    def set_present(self, present: bool, now: float) -> None:
+        """A budget is for the time present, so the backlog does not drain while the node is away."""
+        self._backlog_j, self._since_s, self._present = self.backlog_j(now), now, present
 
     def backlog_j(self, now: float) -> float:
-        if not self._backlog_j:
-            return 0.0
+        if not (self._backlog_j and self._present):
+            return self._backlog_j
         return formulas.energy_backlog(self._backlog_j, self.budget_w, now - self._since_s)
 
     def charge(self, energy_j: float, now: float) -> None:

@@ -37,8 +37,8 @@ class Node:
 
     # With over 30 attributes in a dictionary, Python reads each one much more slowly.
     __slots__ = (
-        "_background", "_interval_s", "_radio_up", "_up", "attempts", "backhaul_s", "band", "battery",
-        "broadcast", "can_drop_out", "capacitance", "channel", "cpu", "cpu_hz", "energy_per_bit",
+        "_background", "_busy_s", "_interval_s", "_radio_up", "_up", "attempts", "backhaul_s", "band",
+        "battery", "broadcast", "can_drop_out", "capacitance", "channel", "cpu", "cpu_hz", "energy_per_bit",
         "energy_per_cycle", "group", "group_name", "height_m", "idle_w", "index",
         "is_station", "key", "kind", "member", "meter", "name", "online", "power_w", "present",
         "price_per_bit", "price_per_hz", "queue_limit", "range_m", "reserved", "serves", "sources", "span",
@@ -59,6 +59,7 @@ class Node:
         self.wired: bool = group_name in world.scenario.wired
         self.present = self.working = self.online = False
         self._up = self._radio_up = True
+        self._busy_s = 0.0
         self.can_drop_out = (
             group.comes_and_goes or group.link_outages is not None or group.outages is not None
         )
@@ -126,7 +127,7 @@ class Node:
             if end == inf:
                 return
             yield clock.at(end, LEAVE)
-            self.present = False
+            self._set_present(False, end)
             self._changed("leave", end)
         for source in self.sources:
             source.agent.reach.forget()
@@ -151,8 +152,17 @@ class Node:
             yield self.world.clock.at(time_s, ENTER)
             apply(value, time_s)
 
+    def busy_s(self, now: float) -> float:
+        """While it was present. A vehicle's own work goes on after it has left."""
+        return self._busy_s + (self.cpu.busy_s(now) if self.present else 0.0)
+
+    def _set_present(self, present: bool, now: float) -> None:
+        self._busy_s += -self.cpu.busy_s(now) if present else self.cpu.busy_s(now)
+        self.present = present
+        self.meter.set_present(present, now)
+
     def _enter(self, now: float, until: float) -> None:
-        self.present = True
+        self._set_present(True, now)
         self._changed("enter", now)
         if self._interval_s:
             self.world.clock.process(self._broadcast(now, until))

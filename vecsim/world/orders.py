@@ -20,7 +20,7 @@ _ROUNDING: Final = 1e-6  # room for single precision from a neural network
 _SETTINGS: Final = ("cpu_hz", "power_w", "band_share")
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Order:
     """A setting of 0 is one that was not made."""
 
@@ -30,6 +30,17 @@ class Order:
     allowance: float = inf  # what placing this share again may cost
     power_w: float = 0.0
     band_share: float = 0.0
+    # Whether it named no slice or share of the band, and so waits for its round to divide them.
+    open_cpu: bool = False
+    open_band: bool = False
+
+    @property
+    def sets_nothing(self) -> bool:
+        return (
+            (self.open_cpu or not self.cpu_hz)
+            and (self.open_band or not self.band_share)
+            and not self.power_w
+        )
 
 
 PLAIN: Final = Order()
@@ -45,25 +56,54 @@ def orders_for(task: Task, views: list[View], decision: object) -> list[tuple[Li
     orders, left = [], task.budget
     for link, part in parts:
         if part.share:
-            bits = task.input_bits * (share := float(part.share) / total)
-            asked_hz = _plain(part.cpu_hz)
-            cpu_hz = (
-                _slice(link, bits, asked_hz, taken[link.server], left)
-                if link.reserved
-                else _clock(link, asked_hz)
-            )
-            band_share = _band_share(link, _plain(part.band_share), taken[link.band])
-            taken[link.server] += cpu_hz
-            taken[link.band] += band_share
-            payment = link.payment(bits, cpu_hz)
+            order = _named(link, part, float(part.share) / total, taken)
+            payment = link.payment(task.input_bits * order.share, order.cpu_hz)
             if payment > left + _ROUNDING * task.budget:
                 raise _over_budget(link, payment, left)
-            power_w = _power(link, _plain(part.power_w))
-            orders.append((link, Order(share, cpu_hz, min(payment, left), 0.0, power_w, band_share)))
-            left = max(0.0, left - payment)
+            order.payment, left = min(payment, left), max(0.0, left - payment)
+            orders.append((link, order))
+    for link, order in orders:
+        _check_left(link, order, taken)
+    _offer_slices([each for each in orders if each[1].open_cpu], left)
+    return orders
+
+
+def allow_for_retries(task: Task, orders: list[tuple[Link, Order]]) -> None:
+    left = max(0.0, task.budget - sum([order.payment for _, order in orders]))
     for _, order in orders:
         order.allowance = order.payment + left * order.share
-    return orders
+
+
+def _named(link: Link, part: Any, share: float, taken: defaultdict[object, float]) -> Order:
+    """The settings that a part makes itself."""
+    order, asked_hz, asked_band = Order(share), _plain(part.cpu_hz), _plain(part.band_share)
+    order.open_cpu = link.reserved and asked_hz is None
+    order.open_band = link.band.reserved and not link.local and asked_band is None
+    if asked_hz is not None:
+        order.cpu_hz = _slice(link, asked_hz, taken[link.server]) if link.reserved else _clock(link, asked_hz)
+    if asked_band is not None and not link.local:
+        order.band_share = _band_share(link, asked_band, taken[link.band])
+    order.power_w = _power(link, _plain(part.power_w))
+    taken[link.server] += order.cpu_hz
+    taken[link.band] += order.band_share
+    return order
+
+
+def _check_left(link: Link, order: Order, taken: defaultdict[object, float]) -> None:
+    if order.open_cpu and taken[link.server] and link.server.cpu.for_sale.used_up_by(taken[link.server]):
+        raise PolicyError(f"its other parts leave no CPU at {link.server.name} for one that names none.")
+    if order.open_band and taken[link.band] and link.band.shares.used_up_by(taken[link.band]):
+        raise PolicyError(f"its other parts leave no band at {link.station.name} for one that names none.")
+
+
+def _offer_slices(orders: list[tuple[Link, Order]], budget: float) -> None:
+    """The parts that name no slice divide what is left of the budget by their shares."""
+    shares = sum([order.share for _, order in orders])
+    for link, order in orders:
+        server = link.server
+        order.cpu_hz = min(server.cpu_hz, link.affordable_hz(0.0, budget * (order.share / shares)))
+        if order.cpu_hz <= 0:
+            raise _over_budget(link, order.payment + link.payment(0.0, server.cpu_hz), order.payment)
 
 
 def _parts(views: list[View], decision: object) -> list[tuple[Link, Any]]:
@@ -104,10 +144,8 @@ def _at_most(name: str, asked: float, limit: float, what: str) -> float:
     return min(asked, limit)
 
 
-def _clock(link: Link, asked_hz: float | None) -> float:
+def _clock(link: Link, asked_hz: float) -> float:
     server = link.server
-    if asked_hz is None:
-        return 0.0
     if not link.local:
         raise PolicyError(f'cpu_hz is set for {server.name}, which needs scheduler = "reserved" for that.')
     if server.group.scheduler == "shared":
@@ -125,30 +163,22 @@ def _power(link: Link, asked_w: float | None) -> float:
     return _at_most("power_w", asked_w, link.vehicle.power_w, f"the power of {link.vehicle.name}")
 
 
-def _band_share(link: Link, asked: float | None, taken: float) -> float:
-    if link.local or (asked is None and not link.band.reserved):
-        return 0.0
+def _band_share(link: Link, asked: float, taken: float) -> float:
     if not link.band.reserved:
         raise PolicyError('band_share is set, which needs channel = "reserved" in [radio].')
     free = max(0.0, link.band.shares.free - taken)
-    return _at_most(
-        "band_share", free if asked is None else asked, free, f"what is free at {link.station.name}"
-    )
+    return _at_most("band_share", asked, free, f"what is free at {link.station.name}")
 
 
-def _slice(link: Link, bits: float, asked_hz: float | None, taken_hz: float, budget: float) -> float:
+def _slice(link: Link, asked_hz: float, taken_hz: float) -> float:
     server = link.server
     if asked_hz == 0:
         raise PolicyError(f"a share was sent to {server.name} with no CPU to run it.")
     free_hz = server.cpu.for_sale.free - taken_hz
-    if free_hz <= 0 or (asked_hz or 0) > free_hz + _ROUNDING * server.cpu_hz:
-        asked = "a slice" if asked_hz is None else f"{asked_hz:.10g} Hz"
+    if free_hz <= 0 or asked_hz > free_hz + _ROUNDING * server.cpu_hz:
         state = f"{max(0, free_hz):.10g} Hz free of its capacity of {server.cpu_hz:.10g} Hz"
-        raise PolicyError(f"it reserves {asked} at {server.name}, which has {state}.")
-    cpu_hz = min(free_hz, link.affordable_hz(bits, budget) if asked_hz is None else asked_hz)
-    if cpu_hz <= 0:
-        raise _over_budget(link, link.payment(bits, free_hz), budget)
-    return cpu_hz
+        raise PolicyError(f"it reserves {asked_hz:.10g} Hz at {server.name}, which has {state}.")
+    return min(free_hz, asked_hz)
 
 
 def _over_budget(link: Link, payment: float, left: float) -> PolicyError:

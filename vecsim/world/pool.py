@@ -6,6 +6,13 @@ class Pool:
         self._size = self.free = size
         self._held: dict[object, float] = {}
 
+    @property
+    def used_up(self) -> bool:
+        return self.used_up_by(0.0)
+
+    def used_up_by(self, amount: float) -> bool:
+        return self.free - amount < 1e-6 * self._size
+
     def reserve(self, holder: object, amount: float) -> None:
         self._held[holder] = amount
         self.free -= amount

@@ -6,7 +6,7 @@ from math import inf, nan
 from typing import TYPE_CHECKING, Final
 
 from vecsim import formulas
-from vecsim.formulas import ROUND_DOWN
+from vecsim.formulas import ROUND_DOWN, transfer_time
 from vecsim.world import mobility
 from vecsim.world.orders import PLAIN, Order
 from vecsim.world.streams import keyed_uniform
@@ -15,6 +15,9 @@ if TYPE_CHECKING:
     from vecsim.world.job import Job
     from vecsim.world.node import Node
 
+Load = tuple[float, float]  # a transfer's share of the time, and the interference at its receiver
+
+ALONE: Final[Load] = (1.0, 0.0)
 _FORESIGHT_S: Final = 300.0
 _INSTANT_S: Final = 1e-9  # a link that lasts no longer is already gone
 
@@ -46,7 +49,10 @@ class RadioLink:
         self.surveyed_second, self.surveyed_gain = -1, 0.0
         changes = channel.k_factor is not None or channel.shadowed or (self.moving and channel.varies)
         self.steady: bool = self.local or not changes
-        self.steady_bps = self.rates_bps(channel.gain(nearest)) if not (changes or self.local) else (inf, inf)
+        self.steady_bps = (inf, inf)
+        if not (changes or self.local):
+            gain = channel.gain(nearest)
+            self.steady_bps = self.rate_bps(gain, PLAIN, True), self.rate_bps(gain, PLAIN, False)
 
     def distance_m(self, now: float) -> float:
         if self.moving and now != self._measured_s:
@@ -68,6 +74,10 @@ class RadioLink:
         """Which coherence time this moment is in, if the fading has one."""
         return int(now / self.channel.coherence_s / ROUND_DOWN) if self.channel.coherence_s else None
 
+    def block_ends_s(self, now: float) -> float:
+        coherence_s = self.channel.coherence_s
+        return ((self.block(now) or 0) + 1) * coherence_s if coherence_s else inf
+
     def fade(self, job: Job, block: int | None) -> float:
         """One draw for each link and block, or else for each task and station. It holds both ways."""
         key, number = (
@@ -76,19 +86,44 @@ class RadioLink:
         uniforms = keyed_uniform(key + 7, number), keyed_uniform(key + 8, number)
         return self.channel.mean_fade * formulas.fading_gain(self.channel.k_factor or 0.0, *uniforms)
 
-    def alone_bps(self, job: Job, order: Order, now: float) -> tuple[float, float]:
-        """Up and down with nobody else on the air."""
-        if self.steady and order is PLAIN:
-            return self.steady_bps
-        return self.rates_bps(self.gain(job, now), order.power_w, order.band_share)
+    def gain_by_distance(self, now: float) -> float:
+        """What a vehicle can expect without measuring the channel."""
+        distance_m, shadowing = self.distance_m(now), self.world.shadowing
+        if shadowing and self.channel.shadowed:
+            gain = shadowing.usual_gain(self.vehicle.index, self.station.index, distance_m)
+        else:
+            gain = self.channel.gain(distance_m)
+        return gain * self.channel.mean_fade
 
-    def rates_bps(self, gain: float, power_w: float = 0.0, band_share: float = 0.0) -> tuple[float, float]:
-        """Up and down at this gain. The settings are for the upload."""
-        channel, up_w, down_w = self.channel, power_w or self.vehicle.power_w, self.station.power_w
-        down_bps = channel.rate_bps(down_w * gain)
+    def present_bps(self, job: Job, order: Order, up: bool, now: float, load: Load = ALONE) -> float:
+        if self.steady and order is PLAIN and not load[1]:
+            return load[0] * (self.steady_bps[0] if up else self.steady_bps[1])
+        return load[0] * self.rate_bps(self.gain(job, now), order, up, load[1])
+
+    def rate_bps(self, gain: float, order: Order, up: bool, interference_w: float = 0.0) -> float:
+        """The order's settings are for the upload."""
+        if not up:
+            return self.channel.rate_bps(self.station.power_w * gain, interference_w)
+        signal_w, band_share = (order.power_w or self.vehicle.power_w) * gain, order.band_share
         if band_share:  # a narrower band has less noise in it
-            return band_share * channel.rate_bps(up_w * gain / band_share), down_bps
-        return down_bps if up_w == down_w else channel.rate_bps(up_w * gain), down_bps
+            return band_share * self.channel.rate_bps(signal_w / band_share)
+        return self.channel.rate_bps(signal_w, interference_w)
+
+    def airtime_s(
+        self, job: Job, order: Order, bits: float, up: bool, now: float, start_s: float, load: Load = ALONE
+    ) -> float:
+        """From `start_s`, through the blocks of fading that it would meet, with all else as it is now."""
+        if not (coherence_s := self.channel.coherence_s):
+            return transfer_time(bits, self.present_bps(job, order, up, now, load))
+        gain, time_s, block = self.mean_gain(now), start_s, self.block(start_s) or 0
+        while True:
+            rate_bps = load[0] * self.rate_bps(gain * self.fade(job, block), order, up, load[1])
+            block += 1
+            if (needed_s := transfer_time(bits, rate_bps)) <= block * coherence_s - time_s:
+                return time_s - start_s + needed_s
+            bits, time_s = bits - rate_bps * (block * coherence_s - time_s), block * coherence_s
+            if time_s > self.world.inputs.horizon_s:
+                return time_s - start_s  # the run is given up if it gets that far
 
     def time_in_range_s(self, now: float) -> float:
         """By the timetables and the paths. Shadowing and outages are not foreseen."""

@@ -138,7 +138,9 @@ def _nearest(links: list[Link], now: float) -> Link | None:
 
 
 def _still_open(views: list[View], job: Job) -> list[View]:
-    return [view for view in views if not (sold_out(view._link) or (job.avoid and _shunned(view._link, job)))]
+    return [
+        view for view in views if not (_sold_out(view._link) or (job.avoid and _shunned(view._link, job)))
+    ]
 
 
 def _shunned(link: Link, job: Job) -> bool:
@@ -149,7 +151,7 @@ def _shunned(link: Link, job: Job) -> bool:
     )
 
 
-def sold_out(link: Link) -> bool:
-    if link.band.reserved and not link.local and link.band.shares.free < 1e-6:
+def _sold_out(link: Link) -> bool:
+    if link.band.reserved and not link.local and link.band.shares.used_up:
         return True
-    return link.reserved and link.server.cpu.for_sale.free < 1e-6 * link.server.cpu_hz
+    return link.reserved and link.server.cpu.for_sale.used_up

@@ -10,7 +10,6 @@ from vecsim.formulas import ROUND_DOWN
 from vecsim.policy.base import CentralPolicy
 from vecsim.policy.types import Request
 from vecsim.world.clock import DECIDE, Alarm, Clock, tick
-from vecsim.world.reach import sold_out
 from vecsim.world.view import Question, View
 
 if TYPE_CHECKING:
@@ -34,6 +33,8 @@ class Rounds:
 
     def _decide(self, alarm: Alarm) -> None:
         batch, self._batch = self._batch, []
+        for job in batch if len(batch) > 1 else ():
+            job.has_rivals = True
         if self._central:
             self._decide_centrally(self._central, batch, alarm.due_s)
         else:
@@ -58,9 +59,7 @@ class Rounds:
         for job, views, decision in decided if first.source.agent.world.scenario.regret else ():
             job.source.agent.judge(job, views, decision, now)
         for job, views, decision in decided:
-            if isinstance(decision, View) and decision in views and sold_out(decision._link):
-                self.submit(job, now)  # it named no amount, and an earlier task took all that was free
-            elif job.whole.open:
+            if job.whole.open:
                 job.source.agent.place(job, views, decision, now)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from itertools import count
+from math import nan
 from typing import TYPE_CHECKING, Final
 
 from vecsim.trace.recorder import STATE_ROW, NodeRow
@@ -45,6 +46,7 @@ def _states(nodes: list[Node], busy_s: list[float], interval_s: float, now: floa
 
 
 def describe_node(node: Node, end_s: float) -> NodeRow:
+    present_s = _present_s(node, end_s)
     return NodeRow(
         node=node.name,
         group=node.group_name,
@@ -58,8 +60,12 @@ def describe_node(node: Node, end_s: float) -> NodeRow:
         power_budget_w=node.meter.budget_w,
         price_per_bit=node.price_per_bit,
         price_per_hz=node.price_per_hz,
-        present_s=sum(max(0.0, min(until, end_s) - start) for start, until in node.stays),
-        busy_s=node.cpu.busy_s(end_s),
+        present_s=present_s,
+        busy_s=min(present_s, node.busy_s(end_s)),
         energy_j=node.meter.total_j,
-        mean_power_w=node.meter.total_j / node.world.scenario.duration,
+        mean_power_w=node.meter.total_j / (_present_s(node, node.world.scenario.duration) or nan),
     )
+
+
+def _present_s(node: Node, end_s: float) -> float:
+    return sum([max(0.0, min(until, end_s) - start) for start, until in node.stays], 0.0)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from vecsim.formulas import propagation
-from vecsim.formulas.propagation import CAR_HEIGHT_M, TRUCK_HEIGHT_M, Values
+from vecsim.formulas.propagation import CAR_HEIGHT_M, FARTHEST_M, TRUCK_HEIGHT_M, Values
 from vecsim.scenario.places import Grid
 from vecsim.scenario.radio import ThreeGpp
 from vecsim.world.streams import keyed_uniform
@@ -37,6 +37,8 @@ class Shadowing:
         self._height = np.array(
             [node.height_m or each[1] for node, each in zip(world.nodes, antennas, strict=True)]
         )
+        self._usual_gains: dict[tuple[int, float, float], list[float]] = {}
+        self._ends = list(zip(self._antenna.tolist(), self._height.tolist(), strict=True))
         self._key = np.array([node.key for node in world.nodes], np.uint64)
         roads = world.scenario.roads
         self._block_m = roads.block if settings.buildings and isinstance(roads, Grid) else 0.0
@@ -56,6 +58,29 @@ class Shadowing:
                     else self._v2v(*links, self._walled(at_a[rows], at_b[rows]))
                 )
         return 10 ** (-loss / 10)
+
+    def usual_gain(self, a: int, b: int, distance_m: float) -> float:
+        """At the mean loss in dB for that distance, to the nearest metre. It tells nothing of the draws."""
+        (antenna_a, height_a), (antenna_b, height_b) = self._ends[a], self._ends[b]
+        ends = max(antenna_a, antenna_b), max(height_a, height_b), min(height_a, height_b)
+        if ends not in self._usual_gains:
+            self._usual_gains[ends] = (10 ** (-self._mean_loss(*ends) / 10)).tolist()
+        return self._usual_gains[ends][round(min(distance_m, FARTHEST_M))]
+
+    def _mean_loss(self, antenna: int, high: float, low: float) -> Values:
+        d2, state, ghz = np.arange(FARTHEST_M + 1), self._settings.state, self._ghz
+        if antenna:
+            chance = propagation.mast_los_probability(d2, antenna == _MACRO)
+            clear, blocked = (
+                propagation.mast_loss(d2, ghz, high, low, nlos, antenna == _MACRO) for nlos in (False, True)
+            )
+        else:
+            highway = self._settings.model == "3gpp-highway"
+            chance = propagation.v2v_los_probability(d2, highway)
+            clear = propagation.v2v_loss(d2, ghz, high, low, state == "nlos", highway)
+            blockage = propagation.blockage_loss(d2, high, low, CAR_HEIGHT_M, 0.0)
+            blocked = clear if state == "nlos" else clear + blockage
+        return blocked + (state == "los" if state else chance) * (clear - blocked)
 
     def _v2v(self, keys: Any, offset: Values, high: Values, low: Values, walled: Values) -> Values:
         settings, highway = self._settings, self._settings.model == "3gpp-highway"

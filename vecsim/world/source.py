@@ -32,8 +32,8 @@ Sizes = tuple[float, float, float, float, float]  # input, output, cycles, deadl
 
 class Source(Alarm):
     __slots__ = (
-        "_drops", "_every", "_gaps", "_graphs", "_happens", "_key", "_priority", "_sizes", "_times", "_until",
-        "_world", "agent", "index", "name", "vehicle",
+        "_drops", "_every", "_gaps", "_graphs", "_happens", "_key", "_phase", "_priority", "_sizes", "_times",
+        "_until", "_world", "agent", "index", "name", "vehicle",
     )  # fmt: skip
 
     def __init__(self, agent: Agent, name: str, settings: TaskClass, index: int) -> None:
@@ -44,6 +44,8 @@ class Source(Alarm):
         streams, path = self._world.streams, (self.vehicle.name, name, "probability")
         chance = streams.draw(settings.probability.of_member(self.vehicle.member), *path)
         self._happens = map(chance.__gt__, streams.uniforms(*path, "tries")) if chance < 1 else None
+        is_random = self._world.inputs.phases.get(name) == "random"
+        self._phase = streams.uniform(self.vehicle.name, name, "phase") if is_random else 0.0
         self._gaps = self._draws(self._every, "every")
         self._graphs = GraphMaker(settings.steps, self._draws) if settings.steps else None
         self._key = streams.key(self.vehicle.name, name)  # of the next task
@@ -59,7 +61,8 @@ class Source(Alarm):
     def _arrivals(self, now: float) -> Iterator[float]:
         if isinstance(self._every, Constant):
             period_s = self._every.value
-            times: Iterator[float] = chain([now], map(partial(tick, now, period_s), count(1)))
+            first_s = now + self._phase * period_s
+            times: Iterator[float] = chain([first_s], map(partial(tick, first_s, period_s), count(1)))
         else:
             times = islice(accumulate(self._gaps, initial=now), 1, None)
         if self._happens:

@@ -62,7 +62,7 @@ class View:
         if link.energy is None:
             return 0.0
         order = link.plain_order(question.job.task) if link.limited else PLAIN
-        return link.energy.planned(link, question.job, order, question.now)[0]
+        return link.energy.shown(link, question.job, order, question.now)
 
     @property
     def price_per_bit(self) -> float:
@@ -128,12 +128,12 @@ class View:
     @property
     def downlink_bps(self) -> float:
         self._require("rate", "downlink_bps")
-        return self._rates_bps()[1]
+        return self._rate_bps(False)
 
     @property
     def rate_bps(self) -> float:
         self._require("rate", "rate_bps")
-        return self._rates_bps()[0]
+        return self._rate_bps(True)
 
     @property
     def cpu_hz(self) -> float:
@@ -151,13 +151,11 @@ class View:
     def _truth(self) -> Estimate:
         return Estimate(*self._link.estimate(self._question.job, self._question.now))
 
-    def _rates_bps(self) -> tuple[float, float]:
-        link, question = self._link, self._question
-        return (
-            (inf, inf)
-            if self.local
-            else link.band.rates_bps(link, question.job, link.plain_order(question.job.task), question.now)
-        )
+    def _rate_bps(self, up: bool) -> float:
+        link, job = self._link, self._question.job
+        if self.local:
+            return inf
+        return link.band.rate_bps(link, job, link.plain_order(job.task), up, self._question.now)
 
     def _require(self, secret: str, attribute: str) -> None:
         world = self._link.world

@@ -18,6 +18,7 @@ from vecsim.world.agent import Agent
 from vecsim.world.clock import SAMPLE, Clock
 from vecsim.world.construction import add_nodes, build_backhaul, build_shadowing, build_survey
 from vecsim.world.context import RunContext
+from vecsim.world.division import Division
 from vecsim.world.driver import Driver
 from vecsim.world.gauge import Gauge
 from vecsim.world.graphs.agent import GraphAgent
@@ -59,7 +60,7 @@ class World:
         self._has_graphs = any(each.steps for each in scenario.tasks.values())
         self.ledger = GraphLedger(self) if self._has_graphs else Ledger(self)
         self.tasks_made = 0
-        self.charges_transmission = bool(scenario.radio and scenario.radio.transmit_energy)
+        self.division = Division(self.clock)
 
         self.nodes: list[Node] = []
         groups = add_nodes(self)
@@ -159,7 +160,7 @@ class World:
             for vehicle in (vehicle for group in task_class.sources for vehicle in groups[group]):
                 if vehicle not in agents:
                     agents[vehicle] = new_agent(vehicle, new_policy(vehicle) if central is None else central)
-                    if central is not None or self.scenario.decision_interval:
+                    if central is not None or self.scenario.decision_interval or self.can_sell_out:
                         agents[vehicle].submit = rounds.submit
                 vehicle.sources.append(
                     new_source(agents[vehicle], name, task_class, len(self.recorder.sources))

@@ -15,7 +15,7 @@ class GraphLedger(Ledger):
             attempt.add_fetches()
             job, whole = attempt.step, attempt.step.whole
             if job.source.agent.learns:
-                self._teach(attempt, 0.0)
+                self._teach(attempt)
             whole.open -= 1
             if whole.open:
                 job.progress.ran(attempt)

@@ -45,5 +45,5 @@ def radio_s(link: Link, job: Job, bits: float, up: bool, now: float) -> float:
     """Between the vehicle and the link's server."""
     if link.local:
         return 0.0
-    rate_bps = link.band.rates_bps(link, job, link.plain_order(job.task), now)[not up]
+    rate_bps = link.band.rate_bps(link, job, link.plain_order(job.task), up, now)
     return transfer_time(bits, rate_bps) + behind_s(link, bits, up, now) if rate_bps else inf
