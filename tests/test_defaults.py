@@ -255,6 +255,12 @@ def test_giving_up_at_once_costs_no_less_than_missing_the_deadline(failure, pena
     assert lost.cost == outcomes[0].cost == 2 + penalty
 
 
+def test_the_oracle_knows_that_its_own_full_queue_turns_work_away():
+    changes = {"duration": "2 s", "nodes.car.queue_limit": 1, "nodes.edge.cpu": "0.5 GHz"}
+    tasks = run("optimal", changes).tasks  # locally 4 s and then 7 s, against 9.5 s
+    assert tasks[["server", "parts"]].to_numpy().tolist() == [["car", 1], ["edge", 1]]
+
+
 def test_power_is_over_the_time_present():
     edge = {"present": [["0 s", "25 s"]], "energy_per_cycle": "2 nJ", "power_budget": "1 W"}
     changes = {"duration": "100 s", "nodes.edge": edge, "tasks.job.cycles": 1e9, "radio.rate": "8 Mbit/s"}

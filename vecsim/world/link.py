@@ -111,7 +111,15 @@ class Link(RadioLink):
                 order = self.plain_order(job.task)
             if not self.powered(job, order, now):
                 return self._lost(job, 0.0, 0.0, now)
+        if self.local and self.server.queue_limit and len(self.server.cpu) >= self.server.queue_limit:
+            return self._lost(job, 0.0, 0.0, now)
         return self.unlimited_estimate(job, now, order)
+
+    def _way_there_s(self, task: Task, now: float) -> float:
+        backhaul = self.world.backhaul
+        if self.station is self.server or backhaul is None:
+            return self.one_way_s
+        return self.one_way_s + backhaul.time_s(self.station, self.server, task.input_bits, now)
 
     def unlimited_estimate(self, job: Job, now: float, order: Order) -> Estimate:
         task, server, band = job.task, self.server, self.band
@@ -129,7 +137,7 @@ class Link(RadioLink):
                 backhaul_s = self.backhaul_s(task, now)
             if server.queue_limit and len(server.cpu) >= server.queue_limit:
                 sending_j = self.energy.taking(self, job, order, air_s, 0.0)[1] if self.energy else 0.0
-                return self._lost(job, uplink_s + backhaul_s / 2, sending_j, now)
+                return self._lost(job, uplink_s + self._way_there_s(task, now), sending_j, now)
         wait_s, compute_s = server.cpu.estimate_s(task, order.cpu_hz, now)
         if task.output_bits and not self.local:
             ready_s = now + uplink_s + backhaul_s + wait_s + compute_s
