@@ -16,7 +16,7 @@ from vecsim.errors import InputError, SettingError, suggest
 from vecsim.policy.base import CentralPolicy, Policy
 from vecsim.policy.context import Context
 from vecsim.policy.loading import PolicyClass, describe, installed, load_class, load_plug_in, usable_class
-from vecsim.scenario.paths import anchored, anchored_reference, split_file
+from vecsim.scenario.paths import anchored, anchored_reference, split_file, unmarked
 from vecsim.scenario.settings import Scenario
 
 PolicyChoice = str | PathLike[str] | PolicyClass
@@ -165,7 +165,7 @@ def _typed(value: Any, parameter: inspect.Parameter, key: str) -> Any:
     # In a list, as pydantic takes no config for a model or a dataclass itself.
     adapter = TypeAdapter(list[annotation], config=ConfigDict(arbitrary_types_allowed=True))  # type: ignore[valid-type]
     try:
-        return adapter.validate_python([value])[0]
+        return adapter.validate_python([unmarked(value)])[0]
     except ValidationError as invalid:
         raise SettingError(key, f"{invalid.errors()[0]['msg']}, not {value!r}.") from None
 

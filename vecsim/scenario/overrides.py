@@ -1,13 +1,16 @@
 """Changing single keys of a scenario document, as `--set` and `overrides=` do."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from copy import deepcopy
+from functools import cache
 from os import PathLike, fspath
-from typing import Any
+from typing import Any, Literal, get_args, get_origin
 
 from vecsim.errors import InputError, SettingError, suggest
 from vecsim.scenario.paths import Typed
+from vecsim.scenario.settings import Scenario
+from vecsim.scenario.table import Table
 
 Document = dict[str, Any]
 
@@ -60,7 +63,7 @@ def _assign(document: Document, path: list[str], value: Any) -> None:
     elif value is None:
         _parent(document, path).pop(path[-1], None)
     else:
-        _parent(document, path)[path[-1]] = _plain(value)
+        _parent(document, path)[path[-1]] = _plain(path[-1], value)
 
 
 def _parent(document: Document, path: list[str]) -> Document:
@@ -83,15 +86,33 @@ def _inherited(document: Document, node: Document, key: str) -> Any:
         return {}
 
 
-def _plain(value: Any) -> Any:
+def _plain(key: str, value: Any) -> Any:
     """Python's and numpy's containers and scalars, as TOML would give them."""
     if isinstance(value, str | PathLike):
-        return Typed(fspath(value))
+        # A choice is no path, and pydantic 2.9 does not know it again in a subclass of str.
+        return str(value) if (key, value) in _choices() else Typed(fspath(value))
     if isinstance(value, Mapping):
-        return {key: _plain(inner) for key, inner in value.items()}
+        return {name: _plain(name, inner) for name, inner in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(inner) for inner in value]
+        return [_plain(key, inner) for inner in value]
     return value.tolist() if hasattr(value, "tolist") else value
+
+
+@cache
+def _choices() -> list[tuple[str, str]]:
+    """Each key that takes one of a few words, with each of them."""
+
+    def within(key: str, annotation: Any) -> Iterator[tuple[str, str]]:
+        if get_origin(annotation) is Literal:
+            yield from ((key, word) for word in get_args(annotation))
+        elif isinstance(annotation, type) and issubclass(annotation, Table):
+            for name, field in annotation.model_fields.items():
+                yield from within(field.alias or name, field.annotation)
+        else:
+            for inner in get_args(annotation):
+                yield from within(key, inner)
+
+    return list(dict.fromkeys(within("", Scenario)))
 
 
 def _check_additions(before: Document, after: Document) -> None:

@@ -2,12 +2,22 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from vecsim.errors import InputError
 
 
 class Typed(str):
     """Text that came from `--set` or `overrides=`, and not from the scenario file."""
+
+
+def unmarked(value: Any) -> Any:
+    """With plain text in place of `Typed`."""
+    if isinstance(value, dict):
+        return {key: unmarked(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return list(map(unmarked, value))
+    return str(value) if isinstance(value, Typed) else value
 
 
 def anchored(text: str, folder: Path) -> Path:
