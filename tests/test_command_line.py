@@ -13,6 +13,7 @@ from click.testing import CliRunner
 
 import vecsim
 from vecsim.cli.commands import main
+from vecsim.scenario.overrides import with_overrides
 from worlds import ROOT
 
 QUICK = ["volatility", "--runs", "2", "--set", "duration=30 s"]
@@ -125,3 +126,45 @@ def test_prints_stay_out_of_the_json_and_an_edited_policy_does_not_pass_as_a_rep
     folder = json.loads(call(*QUICK, "--policy", "p.py", "--json", "--no-report"))["results"]
     Path("p.py").write_text(source.replace("[0]", "[1]"))
     assert "has changed" in call(f"{folder}/manifest.json", status=2)
+
+
+def test_the_baseline_is_stored_with_the_study():
+    def baselines(folder):
+        tables = pd.read_csv(f"{folder}/differences.csv"), vecsim.open_results(folder).differences()
+        return {name for table in tables for name in table["baseline"]}
+
+    study = [*QUICK, "--policy", "ucb", "--policy", "optimal", "--no-report", "--out", "out"]
+    call(*study, "--baseline", "optimal")
+    assert "minus optimal" in call(*study, "--runs", 3)
+    assert "minus optimal" in call("out/manifest.json", "--no-report", "--out", "again")
+    assert baselines("out") == baselines("again") == {"optimal"}
+    call("report", "out")
+    call("report", "out", "--out", "new/folder/page.html")
+    assert "minus optimal" in Path("new/folder/page.html").read_text("utf-8")
+    call(*study, "--baseline", "ucb")
+    assert (baselines("out"), Path("out/report.html").exists()) == ({"ucb"}, False)
+
+
+def test_output_that_is_redirected_on_windows_keeps_every_character():
+    command = [
+        sys.executable,
+        "-m",
+        "vecsim",
+        "check",
+        "queueing",
+        "--policy",
+        "ω",
+        "--set",
+        "policy.ω.use=ucb",
+    ]
+    done = subprocess.run(command, env={**os.environ, "PYTHONIOENCODING": "cp1252"}, capture_output=True)
+    assert "policies  ω" in done.stdout.decode()
+
+
+def test_a_choice_that_is_typed_reaches_pydantic_as_plain_text():
+    """Version 2.9 refuses a subclass of str."""
+    changes = {"radio.channel": "own", "reveal": ["rate"], "nodes.a": {"kind": "rsu", "scheduler": "shared"}}
+    changed = with_overrides({}, {**changes, "nodes.a.position": {"along": "roads"}, "roads.model": "ring"})
+    node = changed["nodes"]["a"]
+    words = [changed["radio"]["channel"], *changed["reveal"], changed["roads"]["model"]]
+    assert set(map(type, [*words, node["kind"], node["scheduler"], node["position"]["along"]])) == {str}

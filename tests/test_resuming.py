@@ -1,8 +1,10 @@
 """Nothing is lost and nothing is mixed: after a kill, a full disk, a failing run or a lost worker."""
 
 import errno
+import importlib
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -15,6 +17,7 @@ import pytest
 from click.testing import CliRunner
 
 import vecsim
+from processes import as_in_a_new_process
 from vecsim.cli.commands import main
 from vecsim.trace.traces import TABLES, RunWriter
 from worlds import SIMPLE, prefer
@@ -61,10 +64,14 @@ def lab(tmp_path, monkeypatch):
     files = {"world.json": json.dumps({"scenario": document}), "mine.py": POLICY, "helper.py": "STEP = 1"}
     for name, text in {**files, "table.txt": "0"}.items():
         Path(name).write_text(text)
+    with as_in_a_new_process():
+        yield
 
 
 def study(out="out", **options):
-    return vecsim.run("world.json", out=out, report=False, **{"jobs": 1, **options})
+    return vecsim.run(
+        "world.json", out=out, report=False, **{"jobs": 1, "resume": out is not None, **options}
+    )
 
 
 def started():
@@ -123,8 +130,26 @@ def test_what_a_worker_prints_is_kept_and_stays_out_of_json(as_json, capfd, monk
 def test_ctrl_c_says_what_was_kept():
     Path("../do-stop").write_text("raise KeyboardInterrupt")
     result = CliRunner().invoke(main, ["world.json", "--out", "out", "--jobs", "1"])
-    assert (result.exit_code, "4 finished runs are in out" in result.output) == (130, True)
+    assert result.exit_code == 130
+    assert "4 finished runs are in out. To carry on, repeat the command with --resume" in result.output
     assert len(vecsim.open_results("out").per_run()) == 4
+
+
+def test_resume_finds_the_folder_of_the_study_that_was_stopped():
+    def command(*more):
+        return CliRunner().invoke(main, ["world.json", "--jobs", "1", "--no-report", *more]).output
+
+    assert "Results: results/lab\n" in command("--resume")
+    Path("../do-stop").write_text("raise KeyboardInterrupt")
+    assert "4 finished runs are in results/lab-2" in command()
+    assert "Results: results/lab-3\n" in command("--seed", "9")
+    assert "Results: results/lab-4\n" in command("--policy", "random")
+    started()
+    assert "Results: results/lab-2\n" in command("--resume")
+    assert started() == [2, 3]
+    Path("table.txt").write_text("1")
+    assert re.search("another version of .*table.txt", command("--resume"))
+    assert len(list(Path("results").iterdir())) == 4
 
 
 def test_a_full_disk_stops_the_study_and_loses_nothing(monkeypatch):
@@ -176,6 +201,7 @@ def test_more_runs_and_another_policy_are_added():
 def test_an_edited_file_takes_effect_and_is_never_mixed_in(file, old, new):
     before = study(runs=1).tasks
     Path(file).write_text(Path(file).read_text().replace(old, new))
+    importlib.reload(sys.modules["helper"])
     with pytest.raises(vecsim.InputError, match=f"another version of .*{file}"):
         study()
     assert vecsim.open_results("out").tasks.equals(before)
@@ -202,15 +228,17 @@ def test_a_default_path_and_a_list_of_paths_are_inputs_too(parameter, given, tmp
     assert vecsim.run("out/manifest.json", **options).tasks.equals(first.tasks)
     Path("lab/table.txt").write_text("1")
     with pytest.raises(vecsim.InputError, match=r"another version of .*table\.txt"):
-        vecsim.run("lab/world.json", out="out", **options)
+        vecsim.run("lab/world.json", out="out", resume=True, **options)
 
 
 def test_other_settings_a_class_and_an_edit_during_the_study_are_never_mixed_in():
     study(runs=1, policies=["mine", prefer("edge")])
+    study(runs=1, policies=["mine", prefer("edge")])
+    assert started() == [0]
     for options, message in [
         ({"overrides": {"nodes.edge.cpu": "5 GHz"}}, "another value of nodes.edge.cpu"),
         ({"sweep": {"retries": [1, 2]}}, "another sweep"),
-        ({"policies": ["mine", prefer("car")]}, "'Prefer' that may have changed"),
+        ({"policies": ["mine", prefer("car")]}, "another version of class Prefer"),
     ]:
         with pytest.raises(vecsim.InputError, match=message):
             study(**options)
@@ -251,5 +279,17 @@ def test_a_cluster_gets_the_files_and_outlives_a_worker(tmp_path):
         for name in own:
             Path(f"../hidden/{name}").rename(name)
         in_memory = vecsim.run("world.json", policies=["mine", prefer("edge")], runs=1, cluster=address)
+        # The worker still holds the helper of those studies.
+        Path("../elsewhere").mkdir()
+        Path("helper.py").rename("../hidden/helper.py")
+        Path("../elsewhere/helper.py").write_text("STEP = 2")
+        with as_in_a_new_process("../elsewhere"):
+            options = {"policies": ["mine"], "runs": 1}
+            tasks = vecsim.run("world.json", cluster=address, **options).tasks
+            assert tasks["server"][:4].tolist() == ["car", "car", "edge", "edge"]
+            sys.modules["helper"].STEP = 3
+            tasks = vecsim.run("world.json", cluster=address, **options).tasks
+            assert tasks["server"][:4].tolist() == ["car", "car", "car", "edge"]
+        Path("../hidden/helper.py").rename("helper.py")
     assert set(in_memory.select("Prefer").tasks["server"]) == {"edge"}
     assert_as_if_left_alone()

@@ -7,6 +7,7 @@ import sys
 from contextlib import redirect_stdout
 from difflib import get_close_matches
 from importlib.util import find_spec
+from io import TextIOWrapper
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,13 @@ class _Refusal(click.ClickException):
 
 class _Commands(click.Group):
     """Takes anything that is not a command as a scenario to run."""
+
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        # Redirected output on Windows would get a code page that lacks ω, and many users' names.
+        for stream in sys.stdout, sys.stderr:
+            if isinstance(stream, TextIOWrapper):
+                stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+        return super().main(*args, **kwargs)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if args and args[0] not in (*self.commands, "--help", "-h", "--version"):
@@ -72,19 +80,24 @@ def main() -> None:
 @click.option(
     "--out",
     type=click.Path(path_type=Path),
-    help="A new folder, or one with this study to carry on. [default: results/NAME]",
+    help="The folder for the results. [default: results/NAME]",
 )
+@click.option("--resume", is_flag=True, help="Keep earlier runs: your code and its data are unchanged.")
+@click.option("--overwrite", is_flag=True, help="Replace the results in the --out folder. Other files stay.")
 @click.option("--jobs", type=int, help="Processes to run at once. [default: one for each core]")
 @click.option("--cluster", metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")
 @click.option("--no-report", is_flag=True, help="Write the tables but no figures or report.")
 @click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON.")
-def run(out: Path | None, no_report: bool, as_json: bool, **options: Any) -> None:
+def run(
+    out: Path | None, resume: bool, overwrite: bool, no_report: bool, as_json: bool, **options: Any
+) -> None:
     """Run a scenario and write its results. The word `run` is optional."""
     from vecsim.cli.printing import print_json, print_summary
-    from vecsim.study.api import execute
+    from vecsim.study.api import choose_reuse, execute
 
     show = print_json if as_json else print_summary
-    how = {name: options.pop(name) for name in ("jobs", "cluster", "baseline")}
+    how = {name: options.pop(name) for name in ("jobs", "cluster")}
+    how["reuse"] = choose_reuse(resume, overwrite, out is not None)
     try:
         with redirect_stdout(sys.stderr if as_json else sys.stdout):  # a policy's prints must not spoil JSON
             study = planned(**options)

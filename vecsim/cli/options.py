@@ -54,7 +54,7 @@ def planned(
     sweeps: tuple[str, ...],
     in_step: bool,
     no_sweep: bool,
-    **counts: Any,
+    **others: Any,
 ) -> Study:
     from vecsim.scenario.overrides import parse_assignment
     from vecsim.scenario.sweep import IN_STEP, parse_sweep
@@ -64,4 +64,4 @@ def planned(
     if no_sweep and sweep:
         raise InputError("--no-sweep cannot go with --sweep or --in-step. Remove one.")
     overrides = dict(map(parse_assignment, assignments))
-    return plan(scenario, policies or None, overrides, sweep=sweep if sweep or no_sweep else None, **counts)
+    return plan(scenario, policies or None, overrides, sweep=sweep if sweep or no_sweep else None, **others)

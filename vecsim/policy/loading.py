@@ -14,8 +14,9 @@ from typing import Any, NamedTuple
 
 from vecsim.errors import InputError, PolicyError, SettingError, suggest
 from vecsim.policy.base import CentralPolicy, Policy
+from vecsim.policy.imports import as_script, watch_imports
 from vecsim.policy.plug_ins import Cost, Mobility, PathLoss, Scheduler
-from vecsim.policy.sources import LIBRARIES, fresh_neighbours, located
+from vecsim.policy.sources import LIBRARIES, OUR_PACKAGES, located, top_level
 from vecsim.scenario.paths import split_file
 
 PolicyClass = type[Policy] | type[CentralPolicy]
@@ -66,9 +67,18 @@ def load_class(reference: str, family: Family = POLICIES) -> type[Any]:
 def load_plug_in(reference: str, key: str) -> type[Any]:
     """The class that the scenario names at this key."""
     try:
-        return load_class(reference, _FAMILIES[key.rpartition(".")[2]])
+        return load_class(reference, family_at(key))
     except InputError as error:
         raise SettingError(key, str(error)) from error
+
+
+def family_at(key: str) -> Family:
+    return _FAMILIES[key.rpartition(".")[2]]
+
+
+def module_named(reference: str, family: Family) -> str:
+    """By `package.module:Class`, or by an installed name."""
+    return reference.partition(":")[0] if ":" in reference else _entry_points(family)[reference].module
 
 
 def usable_class(found: object, reference: str, family: Family = POLICIES) -> type[Any]:
@@ -96,12 +106,14 @@ def describe(error: Exception) -> str:
 def _find(reference: str, family: Family) -> object:
     if in_file := split_file(reference):
         return _pick(_execute(in_file[0], family), in_file[1], in_file[0], family)
+    if not (":" in reference or reference in _entry_points(family).names or reference in installed(family)):
+        raise InputError(f"there is no {family.noun} '{reference}'. {suggest(reference, installed(family))}")
+    if top_level(module_named(reference, family)) not in OUR_PACKAGES:
+        watch_imports()
     if ":" in reference:
         module, _, name = reference.partition(":")
         return _pick(import_module(module), name, module, family)
-    if reference in _entry_points(family).names or reference in installed(family):
-        return _entry_points(family)[reference].load()
-    raise InputError(f"there is no {family.noun} '{reference}'. {suggest(reference, installed(family))}")
+    return _entry_points(family)[reference].load()
 
 
 def _execute(path: Path, family: Family) -> ModuleType:
@@ -113,7 +125,7 @@ def _execute(path: Path, family: Family) -> ModuleType:
     module = ModuleType(f"vecsim_plugin_{sha256(bytes(path)).hexdigest()[:12]}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
-    with fresh_neighbours(path):
+    with as_script(path):
         exec(compile(path.read_bytes(), path, "exec"), vars(module))
     return module
 

@@ -3,10 +3,9 @@
 import ast
 import sys
 import sysconfig
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
 from contextvars import ContextVar
-from importlib import invalidate_caches
+from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -14,9 +13,10 @@ from typing import Any
 LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
 OUR_PACKAGES = ("vecsim", "vecsim_policies", "vecsim_analysis")
 
+Helpers = dict[str, list[Path]]  # by top-level name: a module's file, or a package's folders
+
 # On a cluster's worker: the folder that holds copies of the user's files, under their original paths.
 mirror: ContextVar[Path | None] = ContextVar("mirror", default=None)
-_folders: list[str] = []  # those that plug-ins have added to sys.path
 
 
 def located(path: Path) -> Path:
@@ -33,85 +33,61 @@ def all_located(parameters: dict[str, Any]) -> dict[str, Any]:
     return {name: moved(value) for name, value in parameters.items()}
 
 
+def top_level(module: str) -> str:
+    return module.partition(".")[0]
+
+
 def is_own(module: str, file: str | None) -> bool:
     """Whether a module is the user's, and neither vecsim nor an installed library."""
-    if file is None or module.partition(".")[0] in OUR_PACKAGES:
+    if file is None or top_level(module) in OUR_PACKAGES:
         return False
     return not (file.startswith(LIBRARIES) or {"site-packages", "dist-packages"} & set(Path(file).parts))
 
 
-def module_files(module: str) -> list[Path]:
-    """The source of the top-level module or package that this one belongs to."""
-    with suppress(ValueError):  # it was made without a file
-        if spec := find_spec(module.partition(".")[0]):
-            if spec.submodule_search_locations:
-                return [file for each in spec.submodule_search_locations for file in _package(Path(each))]
-            return [Path(spec.origin)] if spec.origin and spec.has_location else []
+def our_files() -> list[Path]:
+    specs = filter(None, map(find_spec, OUR_PACKAGES))
+    return python_files(Path(folder) for spec in specs for folder in spec.submodule_search_locations or ())
+
+
+def python_files(places: Iterable[Path]) -> list[Path]:
+    listed = (sorted(place.rglob("*.py")) if place.is_dir() else [place] for place in places)
+    return [file for files in listed for file in files if file.is_file()]
+
+
+def find_module(name: str) -> list[Path]:
+    """Where Python would find this top-level module now, had it not been imported before."""
+    for finder in sys.meta_path:
+        ours = top_level(finder.__module__) == "vecsim"  # it answers with what earlier policies meant
+        if not ours and (spec := finder.find_spec(name, None)):
+            places = spec.submodule_search_locations or [str(spec.origin)] * spec.has_location
+            return [Path(place).absolute() for place in places]
     return []
 
 
-def with_imports(files: list[Path]) -> list[Path]:
-    """These files and the user's own modules that their import statements name, at any depth."""
-    found = list(files)
-    for file in found:
-        for name in _imported(file):
-            more = _beside(files[0], name) or _own_module(name)
-            found += [each for each in more if each not in found]
-    return found
+def find_helpers(names: Iterable[str]) -> Helpers:
+    """The user's own among these modules, and among those that they import at any depth."""
+    helpers: Helpers = {}
+    queue = sorted(set(names))
+    for name in queue:
+        if places := [place for place in find_module(name) if is_own(name, str(place))]:
+            helpers[name] = places
+            queue += sorted(imported_by(python_files(places)).difference(queue))
+    return helpers
 
 
-@contextmanager
-def fresh_neighbours(file: Path) -> Iterator[None]:
-    """Lets a file import the modules beside it as they are now, and not as an earlier run found them."""
-    _add_to_path(str(file.parent))
-    _forget_neighbours(file)
-    # Cached bytecode would hide an edit of equal length within the same second.
-    before, sys.dont_write_bytecode = sys.dont_write_bytecode, True
-    try:
-        yield
-    finally:
-        sys.dont_write_bytecode = before
-
-
-def _add_to_path(folder: str) -> None:
-    """After the libraries, which it must not hide, and before the folders of earlier plug-ins."""
-    if folder in _folders or folder not in sys.path:
-        _folders[:] = [folder, *(each for each in _folders if each != folder)]
-        sys.path[:] = [*(each for each in sys.path if each not in _folders), *_folders]
-
-
-def _forget_neighbours(file: Path) -> None:
-    folder = str(file.parent)
-    beside = [each for each in with_imports([file])[1:] if each.is_relative_to(folder)]
-    if names := {each.relative_to(folder).parts[0].removesuffix(".py") for each in beside}:
-        for name, module in list(sys.modules.items()):
-            if name.partition(".")[0] in names and is_own(name, getattr(module, "__file__", None) or folder):
-                del sys.modules[name]
-        invalidate_caches()
-
-
-def _imported(file: Path) -> list[str]:
-    try:
-        nodes = list(ast.walk(ast.parse(file.read_bytes())))
-    except (SyntaxError, ValueError):  # reported if the file is run
-        return []
+def imported_by(files: Iterable[Path]) -> set[str]:
+    """The top-level modules that import statements name, also those inside functions."""
+    nodes = [node for file in files for node in statements(file.read_bytes())]
     names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
     names += [node.module or "" for node in nodes if isinstance(node, ast.ImportFrom) and not node.level]
-    return sorted({name.partition(".")[0] for name in names} - {*OUR_PACKAGES, *sys.stdlib_module_names})
+    return set(map(top_level, names)) - {*OUR_PACKAGES, "__main__"}
 
 
-def _beside(file: Path, name: str) -> list[Path]:
-    module = file.with_name(f"{name}.py")
-    return [module] if module.is_file() else _package(file.with_name(name))
-
-
-def _own_module(name: str) -> list[Path]:
-    with suppress(ValueError):
-        if spec := find_spec(name):
-            place = spec.origin or next(iter(spec.submodule_search_locations or ()), None)
-            return module_files(name) if is_own(name, place) else []
-    return []
-
-
-def _package(folder: Path) -> list[Path]:
-    return sorted(file for file in folder.rglob("*.py") if file.is_file())
+@lru_cache(1024)
+def statements(source: bytes) -> list[ast.stmt]:
+    """Its `import` and `global` statements."""
+    try:
+        nodes = ast.walk(ast.parse(source))
+    except (SyntaxError, ValueError):  # reported if the file is run
+        return []
+    return [node for node in nodes if isinstance(node, ast.Import | ast.ImportFrom | ast.Global)]

@@ -8,13 +8,14 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from vecsim.errors import InputError, suggest
+from vecsim.errors import InputError
 from vecsim.policy.specs import PolicyChoice
 from vecsim.study.describe import describe
 from vecsim.study.job import rare_collections
 from vecsim.study.plan import Study, plan
 from vecsim.study.runner import Runner
-from vecsim.trace.folder import Folder, claim
+from vecsim.trace.folder import Folder, Reuse, claim
+from vecsim.trace.manifest import Manifest, has_user_code
 from vecsim.trace.report import import_libraries, write_report
 from vecsim.trace.results import Results
 from vecsim.trace.roads import road_table
@@ -32,6 +33,8 @@ def run(
     jobs: int | None = None,
     cluster: str | None = None,
     out: str | PathLike[str] | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
     report: bool = True,
     progress: bool = True,
 ) -> Results:
@@ -41,11 +44,23 @@ def run(
     maps dotted keys to new values, and None removes a key. `sweep` maps them to lists, and {} turns the
     scenario's sweep off. `baseline` is the policy that the others are compared with, by default the first.
     `jobs` is the number of processes, by default one for each core; `cluster` is a Dask scheduler's address.
-    No file is kept unless `out` names a new folder, or one that holds this study, which is then
-    completed. `report=False` leaves the figures and the report out of it.
+    No file is kept unless `out` names a folder. If that holds this study, it is completed: with code of
+    your own, only if `resume` says that nothing has changed. `overwrite` replaces the results in it.
+    `report=False` leaves the figures and the report out.
     """
-    study = plan(scenario, policies, overrides, runs, seed, sweep)
-    return execute(study, jobs, None if out is None else Path(out), report, progress, cluster, baseline)
+    if resume and out is None:
+        raise InputError("resume=True needs out, the folder that holds the earlier runs.")
+    reuse = choose_reuse(resume, overwrite, out is not None)
+    study = plan(scenario, policies, overrides, runs, seed, sweep, baseline)
+    return execute(study, jobs, None if out is None else Path(out), report, progress, cluster, reuse)
+
+
+def choose_reuse(resume: bool, overwrite: bool, names_folder: bool) -> Reuse:
+    if resume and overwrite:
+        raise InputError("resume keeps the earlier runs, and overwrite removes them. Choose one.")
+    if overwrite and not names_folder:
+        raise InputError("overwrite needs the folder whose results it replaces. Name it with --out, or out=.")
+    return Reuse.RESUME if resume else Reuse.OVERWRITE if overwrite else Reuse.SHIPPED
 
 
 def execute(
@@ -55,19 +70,20 @@ def execute(
     report: bool = True,
     progress: bool = True,
     cluster: str | None = None,
-    baseline: str | None = None,
+    reuse: Reuse = Reuse.SHIPPED,
     numbered: bool = False,
 ) -> Results:
-    """With `numbered`, an `out` that holds something else gives way to `out-2` and so on."""
-    _check_options(study, jobs, cluster, baseline)
+    """With `numbered`, an `out` that the study may not have gives way to `out-2` and so on."""
+    _check_options(jobs, cluster)
     manifest, roads = describe(study), road_table(point.inputs.geography.roads for point in study.points)
     for note in study.notes:
         _say(note)
     with ExitStack() as stack:
         client = None if cluster is None else stack.enter_context(_connect(cluster))
-        folder = None if out is None else stack.enter_context(claim(out, manifest, numbered))
+        folder = None if out is None else stack.enter_context(claim(out, manifest, numbered, reuse))
         if folder:
             folder.keep_roads(roads)
+            manifest = _with_baseline_of(folder, manifest)
         runner = Runner(study, manifest, folder)
         if folder and progress and (kept := len(runner.keys) - len(runner.missing)):
             _say(f"{folder.path} already holds {kept:,} of the {len(runner.keys):,} runs.")
@@ -76,29 +92,32 @@ def execute(
                 runner.run(jobs, client, progress, partial(_import_ahead, folder is not None, report))
             if folder and folder.traces:
                 with rare_collections():
-                    write_report(folder, baseline or study.policies[0].name, figures=report)
+                    write_report(folder, figures=report)
         except (KeyboardInterrupt, OSError) as interruption:
             if folder:
-                interruption.add_note(_how_to_resume(folder))
+                interruption.add_note(_how_to_resume(folder, reuse))
             raise
         if folder and progress and (others := len(folder.traces.keys() - set(runner.keys))):
             _say(f"{folder.path} also holds {others:,} earlier runs, which its tables and figures include.")
-    results = Results(manifest, runner.traces, folder.path if folder else None, baseline, roads)
+    results = Results(manifest, runner.traces, folder.path if folder else None, roads)
     if error := runner.failure():
         error.results = results if len(results.missing) < len(runner.keys) else None
         raise error
     return results
 
 
-def _check_options(study: Study, jobs: int | None, cluster: str | None, baseline: str | None) -> None:
+def _check_options(jobs: int | None, cluster: str | None) -> None:
     if jobs is not None and jobs < 1:
         raise InputError(f"jobs must be at least 1, not {jobs}. Leave it out to use every core.")
     if jobs is not None and cluster is not None:
         raise InputError("jobs has no effect on a cluster, which uses all its workers. Remove one of them.")
-    names = [spec.name for spec in study.policies]
-    if baseline is not None and baseline not in names:
-        fix = suggest(str(baseline), names)
-        raise InputError(f"the baseline '{baseline}' is not among the policies. {fix}")
+
+
+def _with_baseline_of(folder: Folder, manifest: Manifest) -> Manifest:
+    """The folder may keep one that an earlier command chose."""
+    stored = {key: folder.manifest[key] for key in ("baseline", "baseline_chosen")}
+    runs_it = any(policy["name"] == stored["baseline"] for policy in manifest["policies"])
+    return manifest | stored if runs_it else manifest
 
 
 @rare_collections()
@@ -113,9 +132,13 @@ def _connect(address: str) -> Any:
     return connect(address)
 
 
-def _how_to_resume(folder: Folder) -> str:
-    kept = len(folder.traces)
-    return f"{kept:,} finished runs are in {folder.path}. The same command carries on from there."
+def _how_to_resume(folder: Folder, reuse: Reuse) -> str:
+    kept = f"{len(folder.traces):,} finished runs are in {folder.path}."
+    if reuse is Reuse.OVERWRITE:
+        return f"{kept} To carry on, repeat the command with --resume (resume=True) in place of --overwrite."
+    if reuse is Reuse.SHIPPED and has_user_code(folder.manifest):
+        return f"{kept} To carry on, repeat the command with --resume (resume=True in Python)."
+    return f"{kept} The same command carries on from there."
 
 
 def _say(note: str) -> None:

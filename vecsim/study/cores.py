@@ -13,6 +13,8 @@ from threading import Thread
 from time import monotonic, sleep
 from typing import Any
 
+from vecsim.policy.imports import base_path, start_worker
+from vecsim.policy.user_code import helper_values
 from vecsim.study.job import Ending, Endings, Job, perform, stopped
 from vecsim.study.plan import Point, Study
 
@@ -36,7 +38,9 @@ def on_cores(
         workers = min(workers or cpu_count(), count)
         with TemporaryDirectory(prefix="vecsim-") as folder:
             # Through a file, so that the inputs reach each worker once and not with every run.
-            (points := Path(folder, "points")).write_bytes(cloudpickle.dumps(study.points))
+            with (points := Path(folder, "points")).open("wb") as stream:
+                pickle.dump((base_path(), helper_values(study.helpers)), stream)
+                cloudpickle.dump(study.points, stream)
             yield from _in_processes(points, jobs, workers, max(1, cpu_count() // workers), meanwhile)
 
 
@@ -99,5 +103,7 @@ def _perform(job: Job, points: Path) -> Ending:
 
 @cache
 def _load(file: Path) -> list[Point]:
-    points: list[Point] = pickle.loads(file.read_bytes())
+    with file.open("rb") as stream:
+        start_worker(*pickle.load(stream))  # before the points, whose classes may import helpers
+        points: list[Point] = pickle.load(stream)
     return points

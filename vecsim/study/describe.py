@@ -5,7 +5,8 @@ from typing import Any
 from pydantic_core import PydanticSerializationError, to_jsonable_python
 
 from vecsim.policy.specs import PolicySpec
-from vecsim.study.fingerprints import hashes, input_files, installed_hashes, policy_files, versions
+from vecsim.policy.user_code import class_hash, code_of
+from vecsim.study.fingerprints import hashes, input_files, policy_files, versions
 from vecsim.study.plan import Point, Study
 from vecsim.trace.manifest import FORMAT_VERSION, Manifest
 
@@ -14,13 +15,18 @@ def describe(study: Study) -> Manifest:
     """It holds no date, so the same study gives the same one."""
     points = list(map(_point, study.points))
     by_policy = zip(*(point.policies for point in study.points), strict=True)
+    plug_ins = any(point.scenario.plug_ins for point in study.points)
     return {
         "format_version": FORMAT_VERSION,
         "name": study.name,
         "seed": study.scenario.seed,
         "versions": dict(versions()),
-        "files": hashes(file for point in study.points for file in input_files(point.inputs)),
-        "policies": [_policy(slot, specs, study.scenario.runs) for slot, specs in enumerate(by_policy)],
+        "files": hashes(file for point in study.points for file in input_files(point.scenario, point.inputs)),
+        "policies": [
+            _policy(slot, specs, study.scenario.runs, plug_ins) for slot, specs in enumerate(by_policy)
+        ],
+        "baseline": study.baseline or study.policies[0].name,
+        "baseline_chosen": study.baseline is not None,
         "scenario": points[0]["scenario"],
         "sweep": study.axes,
         "points": points,
@@ -42,25 +48,25 @@ def _point(point: Point) -> dict[str, Any]:
     }
 
 
-def _policy(slot: int, specs: tuple[PolicySpec, ...], runs: int) -> dict[str, Any]:
+def _policy(slot: int, specs: tuple[PolicySpec, ...], runs: int, plug_ins: bool) -> dict[str, Any]:
     """One policy, from its form at each point."""
     files = hashes(file for spec in specs for file in policy_files(spec))
-    for spec in {spec.reference: spec for spec in specs}.values():
-        files |= installed_hashes(spec)
+    if isinstance(cls := specs[0].source, type):
+        files[f"class {cls.__name__}"] = class_hash(cls)
     return {
         "name": specs[0].name,
         "slot": slot,  # its number in the names of files
         "oracle": any(spec.oracle for spec in specs),
         "runs": runs,
         "files": files,
-        "resumable": all(map(_is_known, specs)),
+        "resumable": not plug_ins and all(map(_is_shipped, specs)),  # without being asked to
     }
 
 
-def _is_known(spec: PolicySpec) -> bool:
-    """A live class or object can differ from every file, so nothing shows that it is the same next time."""
+def _is_shipped(spec: PolicySpec) -> bool:
+    """An object among its parameters is the user's code too."""
     try:
         to_jsonable_python(spec.parameters)
     except PydanticSerializationError:
         return False
-    return isinstance(spec.source, str)
+    return code_of(spec.source).shipped

@@ -2,8 +2,8 @@
 
 import pickle
 import sys
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, fields, replace
+from functools import cache, cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Lock
@@ -13,13 +13,18 @@ import cloudpickle
 
 from vecsim.errors import InputError
 from vecsim.policy import sources
+from vecsim.policy.imports import Values, base_path, start_worker
+from vecsim.policy.loading import load_plug_in
 from vecsim.policy.specs import PolicySpec
-from vecsim.study.fingerprints import installed_hashes, plug_in_files, policy_files, read_parameters, versions
+from vecsim.policy.user_code import code_of, helper_values, plug_in_code
+from vecsim.study.fingerprints import hashes, plug_in_files, policy_files, read_parameters, versions
 from vecsim.study.job import Ending, Job, perform
 from vecsim.study.plan import Point, Study
 
 _MUST_MATCH = ("vecsim source", "numpy", "simpy", "scipy")
 _one_at_a_time = Lock()  # runs in threads would share a policy's modules, and gain no speed
+_own_path = cache(base_path)  # a worker's sys.path before its first study
+_latest: list[Path] = []  # the folder of the parcel whose helpers are imported
 
 
 @dataclass
@@ -27,11 +32,13 @@ class Parcel:
     points: bytes
     files: dict[str, bytes]
     versions: dict[str, str]
-    installed: dict[str, list[str]]  # the hashes of each policy that workers import for themselves
+    helpers: sources.Helpers
+    values: Values
+    code: list[set[str]]  # the hashes of each point's code
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Without what one worker has unpacked, when it hands the parcel to another."""
-        return Parcel, (self.points, self.files, self.versions, self.installed)
+        return Parcel, tuple(getattr(self, each.name) for each in fields(self))
 
     def __sizeof__(self) -> int:
         return len(self.points) + sum(map(len, self.files.values()))
@@ -41,31 +48,51 @@ class Parcel:
         """It goes when the worker drops the parcel."""
         return TemporaryDirectory(prefix="vecsim-")
 
-    @cached_property
-    def unpacked(self) -> list[Point]:
+    def point(self, number: int) -> Point:
+        """A worker outlives a study, and may take turns between two. Each must get its own helpers."""
+        if _latest != [Path(self.folder.name)]:
+            _latest.clear()
+            self._unpacked = self._unpack()
+            _latest.append(Path(self.folder.name))
+        return self._unpacked[number]
+
+    def _unpack(self) -> list[Point]:
         if other := [name for name in _MUST_MATCH if versions()[name] != self.versions[name]]:
             raise InputError(f"a worker has another version of: {', '.join(other)}. Install the same there.")
         for name, content in self.files.items():
             (copy := sources.located(Path(name))).parent.mkdir(parents=True, exist_ok=True)
             copy.write_bytes(content)
+        start_worker(_own_path(), self.values)
+        # A package that is installed here is used as it is, since its data files are not in the parcel.
+        lacking = [places for name, places in self.helpers.items() if not sources.find_module(name)]
+        sys.path += {str(sources.located(place).parent) for places in lacking for place in places}
         points: list[Point] = pickle.loads(self.points)
-        for spec in {spec.reference: spec for point in points for spec in point.policies}.values():
-            if list(installed_hashes(spec).values()) != self.installed.get(spec.reference, []):
-                raise InputError(
-                    f"a worker has another version of '{spec.reference}'. Install the same there."
-                )
+        for point, sent in zip(points, self.code, strict=True):
+            if other := [file for file, digest in _code_hashes(point).items() if digest not in sent]:
+                raise InputError(f"a worker has another version of {other[0]}. Install the same there.")
         return [replace(point, policies=list(map(_relocated, point.policies))) for point in points]
 
 
 def pack(study: Study) -> bytes:
     specs = [spec for point in study.points for spec in point.policies]
     files = {file for spec in specs for file in policy_files(spec)}
-    files |= {file for point in study.points for file in plug_in_files(point.inputs)}
+    files |= {file for point in study.points for file in plug_in_files(point.scenario)}
     plug_ins = [each for point in study.points for each in point.scenario.plug_ins.values()]
     files |= {file for each in plug_ins for file in each.data_files}
-    installed = {spec.reference: list(installed_hashes(spec).values()) for spec in specs}
     contents = {str(file): file.read_bytes() for file in files}
-    return pickle.dumps(Parcel(_by_value(study.points, specs), contents, versions(), installed))
+    code = [set(_code_hashes(point).values()) for point in study.points]
+    points, values = _by_value(study.points, specs), helper_values(study.helpers)
+    return pickle.dumps(Parcel(points, contents, versions(), study.helpers, values, code))
+
+
+def _code_hashes(point: Point) -> dict[str, str]:
+    """Each file is loaded first, as it may add to sys.path."""
+    for key, plug_in in point.scenario.plug_ins.items():
+        load_plug_in(plug_in.use, key)
+    for spec in point.policies:
+        spec.load()
+    codes = [*plug_in_code(point.scenario), *(code_of(spec.source) for spec in point.policies)]
+    return hashes(file for code in codes for file in code.files)
 
 
 def perform_remotely(job: Job, parcel: Parcel) -> tuple[Ending, dict[str, bytes]]:
@@ -74,7 +101,7 @@ def perform_remotely(job: Job, parcel: Parcel) -> tuple[Ending, dict[str, bytes]
         token = sources.mirror.set(Path(parcel.folder.name))
         try:
             here = replace(job, scratch=job.scratch and Path(folder, "run"))
-            ending = perform(here, parcel.unpacked[job.key.point])
+            ending = perform(here, parcel.point(job.key.point))
         finally:
             sources.mirror.reset(token)
         written = list(ending.iterdir()) if isinstance(ending, Path) else []

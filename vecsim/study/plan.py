@@ -7,15 +7,17 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from vecsim.errors import InputError, SettingError
+from vecsim.errors import InputError, SettingError, suggest
+from vecsim.policy.sources import Helpers
 from vecsim.policy.specs import PolicyChoice, PolicySpec, resolve
+from vecsim.policy.user_code import all_helpers, code_of, plug_in_code
 from vecsim.scenario import files
 from vecsim.scenario.inputs import Inputs, load_inputs
 from vecsim.scenario.overrides import Document
 from vecsim.scenario.settings import Scenario
 from vecsim.scenario.sweep import Labels, choose_sweep
 from vecsim.study.fingerprints import check_unchanged, written_paths
-from vecsim.trace.manifest import MAX_RUNS, read_manifest
+from vecsim.trace.manifest import MAX_RUNS, Manifest, read_manifest
 from vecsim_analysis.labels import point_label
 
 _Draft = tuple[Document, dict[str, Any], Labels]  # of a point: its document, overrides and labels
@@ -45,6 +47,8 @@ class Study:
     axes: list[list[str]]  # the swept columns; those of one axis move in step
     points: list[Point]
     notes: list[str]
+    helpers: Helpers  # of all its policies and plug-ins
+    baseline: str | None  # if one was chosen
 
     @property
     def scenario(self) -> Scenario:
@@ -70,6 +74,7 @@ def plan(
     runs: int | None = None,
     seed: int | None = None,
     sweep: Mapping[str, Any] | None = None,
+    baseline: str | None = None,
 ) -> Study:
     """Checks every point. `sweep` replaces the scenario's own, and {} turns that off."""
     if isinstance(policies, str | type):
@@ -94,10 +99,28 @@ def plan(
         _check_size(points)
         _check_swept_keys(points)
         _check_written_paths(points)
+        helpers = _helpers(points)
         for point in points if earlier else ():
-            notes += check_unchanged(earlier, point.inputs, point.policies)
+            notes += check_unchanged(earlier, point.scenario, point.inputs, point.policies)
     name = path.resolve().parent.name if path.suffix == ".json" else path.stem
-    return Study(name, path, axes, points, list(dict.fromkeys(notes)))
+    baseline = _baseline(baseline, earlier, [spec.name for spec in points[0].policies])
+    return Study(name, path, axes, points, list(dict.fromkeys(notes)), helpers, baseline)
+
+
+def _helpers(points: list[Point]) -> Helpers:
+    sources = dict.fromkeys(spec.source for point in points for spec in point.policies)
+    plug_ins = [code for point in points for code in plug_in_code(point.scenario)]
+    return all_helpers([*map(code_of, sources), *plug_ins])
+
+
+def _baseline(asked: str | None, earlier: Manifest | None, names: list[str]) -> str | None:
+    """A study that is repeated keeps its own, if that policy runs."""
+    if asked is None:
+        stored = earlier.get("baseline") if earlier else None
+        return stored if stored in names else None
+    if asked not in names:
+        raise InputError(f"the baseline '{asked}' is not among the policies. {suggest(str(asked), names)}")
+    return asked
 
 
 def _point(path: Path, draft: _Draft, policies: Sequence[PolicyChoice] | None) -> Point:

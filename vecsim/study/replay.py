@@ -83,7 +83,7 @@ def _replay(
 ) -> list[Sighting]:
     [key], row = run.keys, story.row
     [spec], inputs = resolve(scenario, Path(), [cls] if cls else None), load_inputs(scenario)
-    story.notes += check_unchanged(run.manifest, inputs, [spec])
+    story.notes += check_unchanged(run.manifest, scenario, inputs, [spec])
     witness = Witness(int(row["task"]))
     spec = replace(_writing_to(scratch, spec), source=witness.beside(spec.load()))
     witness.follow(World(scenario, inputs, spec, key.run, Gauge(), witness, witness.hear), row["ended_s"])

@@ -88,7 +88,7 @@ class _Watch:
 
     def __init__(self, study: Study) -> None:
         self._stamps = {
-            (number, spec.name): _stamps([*policy_files(spec), *plug_in_files(point.inputs)])
+            (number, spec.name): _stamps([*policy_files(spec), *plug_in_files(point.scenario)])
             for number, point in enumerate(study.points)
             for spec in point.policies
         }

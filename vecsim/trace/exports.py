@@ -38,6 +38,7 @@ def new_file(path: Path) -> Iterator[TextIO]:
     """It is removed again unless it is written to its end."""
     if path.exists():
         raise InputError(f"{path}: already exists. Delete it, or choose another name.")
+    path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("x", encoding="utf-8", newline="") as stream:
         try:
             yield stream
@@ -66,6 +67,6 @@ def save_report(
             path.unlink()
     with new_file(path) as stream:
         stream.write(page)
-    if path == own:
+    if own and path.resolve() == own.resolve():
         note_derived(path)
     return path

@@ -2,9 +2,11 @@
 
 import json
 import os
+import re
 import shutil
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from enum import Enum, auto
 from itertools import count
 from os import PathLike
 from pathlib import Path
@@ -14,13 +16,34 @@ from typing import Any
 import pyarrow.parquet as pq
 
 from vecsim.errors import InputError
-from vecsim.trace.manifest import MANIFEST, Manifest, RunKey, conflict, joined, read_manifest, run_keys
+from vecsim.trace.manifest import (
+    MANIFEST,
+    Manifest,
+    RunKey,
+    baseline_of,
+    conflict,
+    has_user_code,
+    joined,
+    read_manifest,
+    run_keys,
+)
 from vecsim.trace.results import Results
 from vecsim.trace.roads import ROADS
 from vecsim.trace.traces import DIGEST, TABLES, OnDisk
 
 _LOCK, _WORK, _DERIVED = ".vecsim-lock", ".vecsim-work", ".vecsim-derived"
 _RUN_FILES = "[0-9]" * 4 + "-[0-9]*-" + "[0-9]" * 5 + ".*"
+_RUN_FOLDERS = ("runs", *(f"{name}.parquet" for name in TABLES))
+# A copy of a folder may lack the hidden list of its derived files.
+_SUMMARIES = [f"{name}.{form}" for name in ("summary", "differences") for form in ("csv", "md", "tex")]
+
+
+class Reuse(Enum):
+    """What becomes of the runs that a folder holds."""
+
+    SHIPPED = auto()  # they are kept if no code of the user's is involved; else the folder is refused
+    RESUME = auto()
+    OVERWRITE = auto()
 
 
 class _Taken(InputError):
@@ -57,7 +80,11 @@ class Folder:
         (self._root / _WORK).mkdir(exist_ok=True)
         # A new name, in case a killed study's workers linger.
         self.work = Path(mkdtemp(dir=self._root / _WORK))
-        self._drop_unfinished()
+        old = read_manifest(self._root / MANIFEST)
+        if old and (not stored or baseline_of(old) != baseline_of(manifest)):
+            self._retract()
+            (self._root / ROADS).unlink(missing_ok=True)
+        self._drop_other_runs()
         self._replace(MANIFEST, json.dumps(manifest, indent=2) + "\n")
 
     def keep_roads(self, roads: Any) -> None:
@@ -93,13 +120,13 @@ class Folder:
         return [name for name in names if self._root.resolve() in (self._root / name).resolve().parents]
 
     def _retract(self) -> None:
-        for name in [*self._derived(), _DERIVED]:
+        for name in [*self._derived(), *_SUMMARIES, _DERIVED]:
             (self._root / name).unlink(missing_ok=True)
 
-    def _drop_unfinished(self) -> None:
-        """The files of a run that was cut short while it was being moved in."""
+    def _drop_other_runs(self) -> None:
+        """The files of runs that are overwritten, or that were cut short while they were being moved in."""
         whole = {trace.stem for trace in self.traces.values()}
-        for name in ("runs", *(f"{name}.parquet" for name in TABLES)):
+        for name in _RUN_FOLDERS:
             for file in (self._root / name).glob(_RUN_FILES):
                 if file.stem not in whole and file.suffix in (".json", ".parquet"):
                     file.unlink()
@@ -118,12 +145,15 @@ def numbered_paths(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def claim(path: Path, manifest: Manifest, numbered: bool) -> Iterator[Folder]:
-    """`path` if it is free or holds this study. Else an error, or with `numbered` `path-2` and so on."""
+def claim(path: Path, manifest: Manifest, numbered: bool, reuse: Reuse) -> Iterator[Folder]:
+    """`path` if this study may have it. Else an error, or with `numbered` `path-2` and so on."""
+    if numbered and reuse is Reuse.RESUME:
+        earlier = _to_resume(path, manifest)
+        path, numbered, reuse = (earlier, False, reuse) if earlier else (path, True, Reuse.SHIPPED)
     with ExitStack() as stack:
         for candidate in numbered_paths(path):
             try:
-                folder = stack.enter_context(_locked(candidate, manifest))
+                folder = stack.enter_context(_locked(candidate, manifest, reuse))
                 break
             except _Taken:
                 if not numbered:
@@ -131,11 +161,28 @@ def claim(path: Path, manifest: Manifest, numbered: bool) -> Iterator[Folder]:
         yield folder
 
 
+def _to_resume(path: Path, manifest: Manifest) -> Path | None:
+    """Of the numbered folders whose policies are most like the study's, the latest that it can join.
+
+    If it can join none of those, the latest of them, whose refusal then says what has changed.
+    """
+    wanted, ranks = {policy["name"] for policy in manifest["policies"]}, {}
+    for folder in path.parent.glob("*"):
+        with suppress(InputError):
+            numbered = re.fullmatch(rf"{re.escape(path.name)}(-\d+)?", folder.name)
+            if numbered and (old := read_manifest(folder / MANIFEST)):
+                held = {policy["name"] for policy in old["policies"]}
+                fits, written = not conflict(old, manifest, held), (folder / MANIFEST).stat().st_mtime_ns
+                if held & wanted:
+                    ranks[folder] = len(held & wanted), fits, held == wanted, written
+    return max(ranks, key=ranks.__getitem__, default=None)
+
+
 @contextmanager
-def _locked(path: Path, manifest: Manifest) -> Iterator[Folder]:
+def _locked(path: Path, manifest: Manifest, reuse: Reuse) -> Iterator[Folder]:
     from filelock import FileLock, Timeout
 
-    _join(path, manifest)  # so that no lock is left among other people's files
+    _join(path, manifest, reuse)  # so that no lock is left among other people's files
     _check_writable(path)
     (root := path.absolute()).mkdir(parents=True, exist_ok=True)
     try:
@@ -144,12 +191,12 @@ def _locked(path: Path, manifest: Manifest) -> Iterator[Folder]:
         raise _Taken(f"{path}: another study is writing to it. Wait, or choose another folder.") from None
     with held:
         try:
-            yield Folder(path, *_join(path, manifest))
+            yield Folder(path, *_join(path, manifest, reuse))
         finally:
             shutil.rmtree(root / _WORK, ignore_errors=True)
 
 
-def _join(path: Path, manifest: Manifest) -> tuple[Manifest, dict[RunKey, OnDisk]]:
+def _join(path: Path, manifest: Manifest, reuse: Reuse) -> tuple[Manifest, dict[RunKey, OnDisk]]:
     """The manifest that the folder will have, and the runs that it may hold already."""
     if not path.exists() or (path.is_dir() and all(each.name in (_LOCK, _WORK) for each in path.iterdir())):
         return manifest, {}
@@ -159,16 +206,37 @@ def _join(path: Path, manifest: Manifest) -> tuple[Manifest, dict[RunKey, OnDisk
         raise _Taken(str(error)) from None
     if old is None:
         raise _Taken(f"{path}: already holds other files. Choose a new or empty folder.")
+    if reuse is Reuse.OVERWRITE:
+        _check_holds_no_input(path, manifest)
+        return manifest, {}
     places, started = _places(path.absolute(), old), set()
     for key, trace in places.items():
         # A run's tables count even without their digest, so that no other study can replace them.
-        if key.policy not in started and trace.file(TABLES[0]).exists():
+        if key.policy not in started and (trace.file(TABLES[0]).exists() or trace.receipt.exists()):
             started.add(key.policy)
     if not started:
         return manifest, {}
     if reason := conflict(old, manifest, started):
-        raise _Taken(f"{path}: holds results made with {reason}. Choose a new or empty folder.")
-    return joined(old, manifest, started), places
+        raise _Taken(
+            f"{path}: holds results made with {reason}, so --resume cannot add to them."
+            " Choose another folder with --out, or replace them with --overwrite (overwrite=True in Python)."
+        )
+    both = joined(old, manifest, started)
+    if reuse is Reuse.SHIPPED and (has_user_code(both) or has_user_code(old)):
+        raise _Taken(
+            f"{path}: holds earlier runs, and vecsim cannot tell whether your code or the files that it reads"
+            " have changed since. Add --resume to keep those runs, or --overwrite to replace them"
+            " (resume=True or overwrite=True in Python), or choose another folder."
+        )
+    return both, places
+
+
+def _check_holds_no_input(path: Path, manifest: Manifest) -> None:
+    """Such as the tasks of an earlier study, which this one replays."""
+    removed = {path.resolve() / name for name in _RUN_FOLDERS}
+    for owner in (manifest, *manifest["policies"]):
+        if file := next((file for file in owner["files"] if Path(file).parent in removed), None):
+            raise _Taken(f"{path}: cannot be overwritten, as this study reads {file}. Choose another folder.")
 
 
 def _places(folder: Path, manifest: Manifest) -> dict[RunKey, OnDisk]:

@@ -30,7 +30,7 @@ class _Policy(BaseModel, defer_build=True):
     oracle: bool
     runs: int = Field(le=MAX_RUNS)
     files: dict[str, str]
-    resumable: bool
+    resumable: bool  # unasked, as its runs use no code of the user's
 
 
 class _Point(BaseModel, defer_build=True):
@@ -45,6 +45,7 @@ class _Shape(BaseModel, defer_build=True):
     versions: dict[str, str]
     files: dict[str, str]
     policies: list[_Policy] = Field(min_length=1)
+    baseline: str = ""  # early manifests have none
     scenario: dict[str, Any]
     sweep: list[list[str]]
     points: list[_Point] = Field(min_length=1)
@@ -58,6 +59,14 @@ def run_keys(manifest: Manifest) -> list[RunKey]:
         for policy in manifest["policies"]
         for run in range(policy["runs"])
     ]
+
+
+def baseline_of(manifest: Manifest) -> str:
+    return str(manifest.get("baseline") or manifest["policies"][0]["name"])
+
+
+def has_user_code(manifest: Manifest) -> bool:
+    return not all(policy["resumable"] for policy in manifest["policies"])
 
 
 def read_manifest(file: Path) -> Manifest | None:
@@ -93,8 +102,6 @@ def conflict(old: Manifest, new: Manifest, with_runs: Collection[str]) -> str | 
     before = {policy["name"]: policy for policy in old["policies"]}
     for policy in (each for each in new["policies"] if each["name"] in with_runs):
         name = policy["name"]
-        if not (policy["resumable"] and before[name]["resumable"]):
-            return f"a policy '{name}' that may have changed (only one given by name or file can be resumed)"
         if file := _first_change(before[name]["files"], policy["files"]):
             return f"another version of {file}"
         for pair in pairs:
@@ -123,7 +130,10 @@ def joined(old: Manifest, new: Manifest, with_runs: Collection[str]) -> Manifest
             "policy": {name: tables[name] for name in kept},
         }
     listed = [{**policy, "slot": slots[name]} for name, policy in kept.items()]
-    return {**new, "policies": listed, "scenario": points[0]["scenario"], "points": points}
+    both = {**new, "policies": listed, "scenario": points[0]["scenario"], "points": points}
+    if old.get("baseline_chosen") and not new["baseline_chosen"] and baseline_of(old) in kept:
+        both |= {"baseline": baseline_of(old), "baseline_chosen": True}
+    return both
 
 
 def _first_change(old: dict[str, Any], new: dict[str, Any]) -> str | None:

@@ -15,11 +15,11 @@ def import_libraries(figures: bool) -> None:
         import_module(module)
 
 
-def write_report(folder: Folder, baseline: str, figures: bool) -> None:
+def write_report(folder: Folder, figures: bool) -> None:
     """It covers every run in the folder, also those that an earlier command made."""
     from vecsim_analysis.tables import readable_differences, readable_summary, write_table
 
-    results = Results(folder.manifest, folder.traces, folder.path, baseline)
+    results = Results(folder.manifest, folder.traces, folder.path)
     (drafts := folder.work / "report").mkdir()
     summary, differences = results.summary(), results.differences()
     write_table(summary, readable_summary(summary, results.swept), drafts / "summary")

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from vecsim.errors import InputError, check_known
-from vecsim.trace.manifest import Manifest, RunKey, run_keys
+from vecsim.trace.manifest import Manifest, RunKey, baseline_of, run_keys
 from vecsim.trace.roads import ROADS, road_table
 from vecsim.trace.traces import TABLES, Trace
 
@@ -29,11 +29,10 @@ class Results:
         manifest: Manifest,
         traces: Mapping[RunKey, Trace],
         path: Path | None = None,
-        baseline: str | None = None,
         roads: Any = None,
     ) -> None:
         self.manifest, self.path, self._roads = manifest, path, roads
-        self.baseline: str = baseline or manifest["policies"][0]["name"]
+        self.baseline = baseline_of(manifest)
         self.swept: list[str] = [column for axis in manifest["sweep"] for column in axis]
         keys = run_keys(manifest)
         self.missing = [key for key in keys if key not in traces]  # runs that failed or are yet to come
