@@ -1,6 +1,6 @@
 """The curves that both figures and the report draw: metrics over time, and what policies logged."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,11 +38,41 @@ def time_curves(bins: pd.DataFrame) -> dict[str, Curves]:
         "regret": (bins["end_s"], "Cumulative regret"),
         "optimal_share": (middles, "Optimal choices"),
     }
-    return {
-        metric: Curves(_AXES["time_s"], label, bins.assign(x=times).set_index([*RUN, "x"])[metric].dropna())
-        for metric, (times, label) in wanted.items()
-        if bins[metric].notna().any()
-    }
+    curves = {}
+    for metric, (times, label) in wanted.items():
+        rows = bins.assign(x=times).set_index([*RUN, "x"])
+        # A run that has no regret has none in any bin, and then its policy gets no curve.
+        known = rows["regret"].notna().groupby("policy").transform("all") | (metric == "cost")
+        rows = rows[known]
+        values = rows[metric] if metric == "regret" else _pooled(rows[metric], rows["tasks"])
+        if values.notna().any():
+            curves[metric] = Curves(_AXES["time_s"], label, values.dropna())
+    return curves
+
+
+def _pooled(means: "pd.Series[float]", tasks: "pd.Series[int]") -> "pd.Series[float]":
+    """A value for every run, even where its bin is empty, whose mean is that over the tasks of all runs.
+
+    Their spread gives the delta method's interval for that ratio, which takes two runs with tasks.
+    """
+
+    def across_runs(values: "pd.Series[Any]", how: Any) -> Any:
+        return values.groupby(["policy", "x"]).transform(how)
+
+    weights = tasks.where(means.notna(), 0)
+    weights = weights / across_runs(weights, "mean")
+    pooled = across_runs(means.fillna(0) * weights, "mean")
+    enough = across_runs(means, "count") >= across_runs(means, "size").clip(upper=2)
+    values: pd.Series[float] = pooled + (means - pooled).fillna(0) * weights
+    return values.where(enough)
+
+
+def unlogged_runs(curves: Curves, runs: Mapping[Any, int]) -> str:
+    """A note if, of so many `runs` of each policy, some logged nothing at a point."""
+    counts = curves.values.groupby(level=[0, 2]).size()
+    if all(least >= runs[policy] for policy, least in counts.groupby(level=0).min().items()):
+        return ""
+    return f"Some points of {curves.y_label} are means over only the runs that logged a value there."
 
 
 def logged(log: Chunks) -> Iterator[Curves]:

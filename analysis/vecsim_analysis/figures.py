@@ -9,10 +9,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from vecsim_analysis.curves import Chunks, Curves, logged, over_the_runs, time_curves
+from vecsim_analysis.caveats import caveats
+from vecsim_analysis.curves import Chunks, Curves, logged, over_the_runs, time_curves, unlogged_runs
 from vecsim_analysis.labels import METRIC_LABELS
 from vecsim_analysis.metrics import MOST_CHANGES
-from vecsim_analysis.paper import legend_title, paper_style
+from vecsim_analysis.paper import add_footnotes, legend_title, paper_style
 from vecsim_analysis.style import Styles
 from vecsim_analysis.tables import ranked
 
@@ -25,10 +26,15 @@ def study_figures(
         return {}
     with paper_style():
         figures = _over_time(over_time, changes_s, styles)
-        figures["comparison"] = _comparison(summary, styles)
+        for metric, figure in figures.items():
+            add_footnotes(figure, caveats(summary, [metric]))
+        if summary["cost"].notna().any():
+            figures["comparison"] = _comparison(summary, styles)
+        runs = summary.set_index("policy")["runs"].to_dict()
         for number, curves in enumerate(logged(log)):
             stem = "log-" + re.sub(r"[^a-z0-9_]+", "-", curves.y_label.lower())[:60]
-            figures[f"{stem}-{number}" if stem in figures else stem] = _figure_of(curves, styles)
+            figures[f"{stem}-{number}" if stem in figures else stem] = figure = _figure_of(curves, styles)
+            add_footnotes(figure, [*caveats(summary, []), unlogged_runs(curves, runs)])
     return figures
 
 
@@ -38,15 +44,17 @@ def _comparison(summary: pd.DataFrame, styles: Styles) -> Figure:
     }
     rows = ranked(summary)
     colours = [styles[policy]["color"] for policy in rows["policy"]]
-    figure = Figure(figsize=(6.4, 1 + 0.3 * len(rows)), layout="constrained")
+    figure = Figure(figsize=(6.4, 1.2 + 0.3 * len(rows)), layout="constrained")
     panels = figure.subplots(1, len(metrics), sharey=True, squeeze=False)[0]
     for axes, (name, label) in zip(panels, metrics.items(), strict=True):
         halves = rows[f"{name}_ci95"]
         axes.barh(range(len(rows)), rows[name], xerr=halves, color=colours, ecolor="0.35", capsize=2)
         axes.set_xlabel(label)
+        axes.set_title(legend_title(halves), loc="right", fontsize="small")
         axes.grid(visible=False, axis="y")
     panels[0].set_yticks(range(len(rows)), [styles[policy]["label"] for policy in rows["policy"]])
-    panels[0].invert_yaxis()
+    panels[0].set_ylim(len(rows) - 0.4, -0.6)  # a policy with no bar keeps its row
+    add_footnotes(figure, caveats(summary, metrics))
     return figure
 
 

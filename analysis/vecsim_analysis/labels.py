@@ -1,6 +1,6 @@
 """How policies, points and metrics are named in tables and figures."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 METRIC_LABELS = {
@@ -18,6 +18,11 @@ METRIC_LABELS = {
 
 def policy_label(policy: str, oracle: bool) -> str:
     return f"{policy} (oracle)" if oracle else policy
+
+
+def first_few(names: Iterable[str], most: int = 3) -> str:
+    names = list(names)
+    return ", ".join(names[:most]) + (" and others" if len(names) > most else "")
 
 
 def point_label(labels: Mapping[str, Any]) -> str:

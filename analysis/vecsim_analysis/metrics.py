@@ -14,13 +14,14 @@ from numpy.typing import NDArray
 RUN = ["policy", "run"]
 LATENCY_PARTS = ["uplink_s", "backhaul_s", "wait_s", "compute_s", "downlink_s", "wasted_s"]
 _TIMES = ["latency_s", *LATENCY_PARTS]  # a failed task has none, but it stays in every other mean
+# The metrics that leave failed tasks out, so that a policy can improve them by failing its slow ones.
+OF_DELIVERED = [*_TIMES, "latency_p95_s", "latency_p99_s", "system_latency_s", "late_share"]
 _AMOUNTS = ["cost", "energy_j", "payment"]
 _NUMBERS = [*_TIMES, *_AMOUNTS, "created_s", "round_s", "regret", "parts", "budget"]
 COLUMNS = [*_NUMBERS, "status", "reason", "warmup"]
 ROUND_COLUMNS = [*RUN, "task", "status", "warmup", "round_s", "latency_s", "payment"]
 MOST_CHANGES = 8  # with as many, marks on a figure would hide its curves
 _MOST_BINS = 40
-_OVERLOAD_TASKS, _OVERLOAD_SHARE = 5, 0.02
 
 Floats = NDArray[np.float64]
 
@@ -36,17 +37,15 @@ class Span(NamedTuple):
 def digest(chunks: Iterable[pa.RecordBatch], rows: int, span: Span) -> dict[str, Any]:
     """The `metrics` of a run, and its sums in `bins` of time. Its `rows` tasks come in the order made."""
     edges = round_edges(span.start_s, span.end_s, int(min(_MOST_BINS, max(4, span.tasks // 5))))
-    sums, backlog = _Sums(edges), _Backlog(span.end_s)
-    tail, system = _Tail(rows), _SystemLatency()
+    sums, tail, system = _Sums(edges), _Tail(rows), _SystemLatency()
     for tasks in map(_arrays, chunks):
-        backlog.add(tasks["created_s"], tasks["created_s"] + tasks["latency_s"])
         if (counted := ~tasks["warmup"]).any():
             tasks = {name: values[counted] for name, values in tasks.items()}
             sums.add(tasks)
             tail.add(tasks["latency_s"][~tasks["failed"]])
             latency_s = np.where(tasks["failed"], nan, tasks["latency_s"])
             system.add(tasks["round_s"], latency_s, bool(np.isfinite(tasks["budget"]).any()))
-    return {"metrics": _metrics(sums, tail, system) | {"overloaded": backlog.grows()}, "bins": sums.bins()}
+    return {"metrics": _metrics(sums, tail, system), "bins": sums.bins()}
 
 
 def _arrays(tasks: pa.RecordBatch) -> dict[str, NDArray[Any]]:
@@ -132,7 +131,7 @@ class _Sums:
 
     @property
     def regret_known(self) -> float:
-        """1, or else NaN: a total over some decisions would flatter a policy that splits or declines."""
+        """1, or else NaN: a total over only the decisions that have a regret would flatter a policy."""
         return 1.0 if self.total("judged") and not self.total("unjudged") else nan
 
     def bins(self) -> dict[str, list[float]]:
@@ -169,7 +168,7 @@ class _Tail:
 
 
 class _SystemLatency:
-    """The mean over rounds, whose tasks follow each other. NaN stands for a failed task."""
+    """The mean over rounds, whose tasks follow each other. A failed task is NaN, and so then is the mean."""
 
     def __init__(self) -> None:
         self._last_round, self._last_latency = np.empty(0), np.empty(0)  # it may go on in the next chunk
@@ -180,31 +179,13 @@ class _SystemLatency:
         starts = np.flatnonzero(np.diff(round_s, prepend=-1.0))
         slowest = np.maximum.reduceat(np.concatenate([self._last_latency, latency_s]), starts)
         self._together |= budgeted or len(starts) < len(round_s)
-        self._total += float(np.nansum(slowest[:-1]))
-        self._count += int(np.count_nonzero(~np.isnan(slowest[:-1])))
+        self._total += float(slowest[:-1].sum())
+        self._count += len(slowest) - 1
         self._last_round, self._last_latency = round_s[-1:], slowest[-1:]
 
     def mean(self) -> float:
         """It applies only where tasks are decided together, or have budgets as in the priced study."""
-        last = self._last_latency[~np.isnan(self._last_latency)]
-        return (self._total + float(last.sum())) / (self._count + len(last) or nan) if self._together else nan
-
-
-class _Backlog:
-    """The mean number of unfinished tasks in each quarter of the run."""
-
-    def __init__(self, duration_s: float) -> None:
-        self._quarter_s, self._means, self._made = duration_s / 4, np.zeros(4), 0
-
-    def add(self, created_s: Floats, ended_s: Floats) -> None:
-        self._made += len(created_s)
-        for quarter in range(4):
-            limits = quarter * self._quarter_s, (quarter + 1) * self._quarter_s
-            self._means[quarter] += (ended_s.clip(*limits) - created_s.clip(*limits)).sum() / self._quarter_s
-
-    def grows(self) -> bool:
-        rise = self._means[3] - self._means[:3].max()
-        return bool(rise > max(_OVERLOAD_TASKS, _OVERLOAD_SHARE * self._made / 4))
+        return (self._total + float(self._last_latency[0])) / (self._count + 1) if self._together else nan
 
 
 def _metrics(sums: _Sums, tail: _Tail, system: _SystemLatency) -> dict[str, Any]:

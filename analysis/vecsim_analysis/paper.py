@@ -1,7 +1,9 @@
 """Matplotlib figures that are fit for a paper."""
 
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from pathlib import Path
+from textwrap import wrap
 from typing import Any
 
 import matplotlib as mpl
@@ -44,6 +46,14 @@ def label_log_axis(axis: Axis, steps: tuple[float, ...] = (1,)) -> None:
 
 def legend_title(intervals: "pd.Series[float]") -> str:
     return "Mean, 95% interval" if intervals.notna().any() else "One run"
+
+
+def add_footnotes(figure: Figure, notes: Iterable[str]) -> None:
+    """A figure travels without the tables, so it carries its own caveats. It grows to hold them."""
+    width, height = figure.get_size_inches()
+    if lines := [line for note in notes for line in wrap(note, int(18 * width))]:
+        figure.supxlabel("\n".join(lines), x=0.01, ha="left", fontsize=6.7, color="0.3")
+        figure.set_size_inches(width, height + 0.12 * len(lines))
 
 
 def save_figure(figure: Figure, stem: Path) -> None:

@@ -1,59 +1,94 @@
 """Intervals and tests over runs. Tasks of one run depend on each other, so they are never the sample."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtr, stdtrit
 
-_NOT_METRICS = ("policy", "run", "oracle", "tasks", "overloaded")
+from vecsim_analysis.labels import first_few
+from vecsim_analysis.metrics import OF_DELIVERED
+
+_NOT_METRICS = ("policy", "run", "oracle", "tasks", "overloaded", "overloaded_queues")
+_LEVEL = 0.05
 _ROUNDING = 1e-12  # a relative difference that the order of a sum can make
 
 
-def mean_and_interval(groups: Any) -> tuple[Any, Any]:
-    """For a groupby over runs: the means, and half the width of Student's 95% interval (NaN for one run)."""
-    count = groups.count()
-    return groups.mean(), stdtrit(count - 1, 0.975) * groups.std() / np.sqrt(count)
+def mean_and_interval(runs: Any) -> tuple[Any, Any]:
+    """Of a Series of runs, or a groupby of them: the mean, and half the width of Student's 95% interval.
+
+    One run gives no interval. A run without a value leaves neither, as the others alone could flatter.
+    """
+    count = runs.count()
+    size = len(runs) if isinstance(runs, pd.Series) else runs.size()
+    whole = np.where(np.transpose(count) == np.asarray(size), 1.0, np.nan).T
+    return runs.mean() * whole, stdtrit(count - 1, 1 - _LEVEL / 2) * runs.std() / np.sqrt(count) * whole
 
 
 def over_runs(per_run: pd.DataFrame, swept: Sequence[str] = ()) -> pd.DataFrame:
     """One row for each point and policy, with `NAME` and `NAME_ci95` for each metric."""
-    groups = per_run.groupby(["policy", *swept, "oracle"], sort=False)
-    means, intervals = mean_and_interval(groups[_metrics(per_run, swept)])
-    columns = {"runs": groups.size(), "tasks": groups["tasks"].mean()}
+    groups, metrics = per_run.groupby(["policy", *swept, "oracle"], sort=False), _metrics(per_run, swept)
+    means, intervals = mean_and_interval(groups[metrics])
+    columns: dict[str, Any] = {"runs": groups.size(), "tasks": groups["tasks"].mean()}
     for name in means:
         columns |= {name: means[name], f"{name}_ci95": intervals[name]}
-    return pd.DataFrame({**columns, "overloaded_runs": groups["overloaded"].sum()}).reset_index()
+    partial = means.isna() & (groups[metrics].count() > 0)
+    columns |= {
+        "overloaded_runs": groups["overloaded"].sum(),
+        "overloaded_queues": groups["overloaded_queues"].agg(_commonest),
+        "partial_metrics": [" ".join(partial.columns[row]) for row in partial.to_numpy()],
+    }
+    return pd.DataFrame(columns).reset_index()
+
+
+def _commonest(runs: Iterable[Sequence[str]]) -> str:
+    return first_few(name for name, _ in Counter(name for run in runs for name in run).most_common())
 
 
 def paired_differences(per_run: pd.DataFrame, baseline: str, swept: Sequence[str] = ()) -> pd.DataFrame:
     """Student's paired test of each policy minus the baseline, over the runs that both have."""
-    metrics, is_baseline = _metrics(per_run, swept), per_run["policy"] == baseline
-    others = per_run[~is_baseline]
-    partners = others[[*swept, "run"]].merge(per_run[is_baseline], how="left", on=[*swept, "run"])
-    base = partners[metrics].to_numpy(float).ravel()
-    difference = others[metrics].to_numpy(float).ravel() - base
-    difference[abs(difference) <= _ROUNDING * abs(base)] = 0
-    pairs = others.loc[others.index.repeat(len(metrics)), ["policy", *swept, "oracle"]].assign(
-        baseline=baseline, metric=metrics * len(others), difference=difference, base=base
-    )
-    groups = pairs[~np.isnan(difference)].groupby(
+    groups = _pairs(per_run, baseline, swept).groupby(
         ["policy", *swept, "oracle", "baseline", "metric"], sort=False
     )
     differences = groups["difference"]
     (mean, half), count = mean_and_interval(differences), differences.count()
+    unlike = groups["unlike"].any()
     table = pd.DataFrame(
         {
             "pairs": count,
             "difference": mean,
             "difference_ci95": half,
             "relative": mean / groups["base"].mean().abs().replace(0, np.nan),
-            "p_value": 2 * stdtr(count - 1, -abs(mean / differences.sem())),
+            "p_value": (2 * stdtr(count - 1, -abs(mean / differences.sem()))).mask(unlike),
         }
-    ).reset_index()
-    p_holm = table.groupby([*swept, "metric"])["p_value"].transform(_holm)
-    return table.assign(p_holm=p_holm, verdict=_verdicts(table))
+    )
+    table["p_holm"] = table.groupby([*swept, "metric"])["p_value"].transform(_holm)
+    table["verdict"] = _verdicts(table, unlike)
+    table["unpaired"] = groups["runs"].max() - groups.size()
+    return table[groups["applies"].any()].reset_index()
+
+
+def _pairs(per_run: pd.DataFrame, baseline: str, swept: Sequence[str]) -> pd.DataFrame:
+    """A row for each metric of each run that both a policy and the baseline have."""
+    metrics, is_baseline = _metrics(per_run, swept), per_run["policy"] == baseline
+    per_run = per_run.assign(runs=per_run.groupby(["policy", *swept])["run"].transform("size"))
+    same_world = [*swept, "run"]
+    own = per_run[~is_baseline].merge(per_run.loc[is_baseline, same_world])
+    partners = own[same_world].merge(per_run[is_baseline], how="left")
+    values, base = (each[metrics].to_numpy(float) for each in (own, partners))
+    difference = np.where(abs(values - base) <= _ROUNDING * abs(base), 0, values - base)
+    failures_differ = (abs(difference[:, np.isin(metrics, "failed_share")]) > 0).any(axis=1)
+    return own.loc[own.index.repeat(len(metrics)), ["policy", *swept, "oracle"]].assign(
+        baseline=baseline,
+        metric=metrics * len(own),
+        difference=difference.ravel(),
+        base=base.ravel(),
+        applies=~(np.isnan(values) & np.isnan(base)).ravel(),
+        unlike=np.outer(failures_differ, np.isin(metrics, OF_DELIVERED)).ravel(),
+        runs=np.repeat(np.maximum(own["runs"], partners["runs"]).tolist(), len(metrics)),
+    )
 
 
 def _metrics(per_run: pd.DataFrame, swept: Sequence[str]) -> list[str]:
@@ -66,12 +101,15 @@ def _holm(p_values: "pd.Series[float]") -> "pd.Series[float]":
     return (rising * np.arange(len(rising), 0, -1)).cummax().clip(upper=1).reindex(p_values.index)
 
 
-def _verdicts(table: pd.DataFrame) -> Any:
-    mean, half = table["difference"], table["difference_ci95"]
+def _verdicts(table: pd.DataFrame, unlike: "pd.Series[bool]") -> Any:
+    """Where `unlike`, the two means are over different tasks."""
+    mean, significant = table["difference"], table["p_holm"] < _LEVEL
     cases = {
+        "no verdict: failed shares differ": unlike,
+        "no verdict: some runs have no value": mean.isna(),
         "too few runs": table["pairs"] < 2,
-        "identical": (mean == 0) & (half == 0),
-        "significantly lower": mean + half < 0,
-        "significantly higher": mean - half > 0,
+        "identical": (mean == 0) & (table["difference_ci95"] == 0),
+        "significantly lower": significant & (mean < 0),
+        "significantly higher": significant & (mean > 0),
     }
     return np.select(list(cases.values()), list(cases), "not significant")

@@ -9,8 +9,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from vecsim_analysis.caveats import COLUMNS, caveats
 from vecsim_analysis.labels import METRIC_LABELS
-from vecsim_analysis.paper import label_log_axis, legend_title, paper_style
+from vecsim_analysis.paper import add_footnotes, label_log_axis, legend_title, paper_style
 from vecsim_analysis.scales import by_setting, quantities, varied_keys
 from vecsim_analysis.style import Styles, styles_of
 from vecsim_analysis.tables import applies, with_interval
@@ -58,6 +59,7 @@ def sweep_lines(
         figure.supylabel(METRIC_LABELS.get(metric, metric), fontsize="medium")
         title = legend_title(summary[f"{metric}_ci95"])
         figure.legend(lines.values(), lines, title=title, loc="outside right upper", frameon=False)
+        _add_caveats(figure, summary, metric)
     return figure
 
 
@@ -83,7 +85,13 @@ def heat_map(
                 _write_cells(axes, cells, dark_until=(low + high) / 2)
         figure.supylabel(y, fontsize="medium")
         figure.colorbar(image, ax=grid, label=METRIC_LABELS.get(metric, metric))
+        _add_caveats(figure, summary, metric)
     return figure
+
+
+def _add_caveats(figure: Figure, summary: pd.DataFrame, metric: str) -> None:
+    if set(summary) >= COLUMNS:  # a table of the caller's own may hold only what is drawn
+        add_footnotes(figure, caveats(summary, [metric]))
 
 
 def _write_cells(axes: Axes, cells: pd.DataFrame, dark_until: float) -> None:

@@ -37,6 +37,13 @@ def ranked(summary: pd.DataFrame, swept: Sequence[str] = ()) -> pd.DataFrame:
     return summary.loc[summary.assign(point=point).sort_values(["point", "cost"], kind="stable").index]
 
 
+def size_of_runs(summary: pd.DataFrame) -> str:
+    """A range, where the points of a sweep differ."""
+    least, most = summary["tasks"].min(), summary["tasks"].max()
+    count = f"{least:,.0f} to {most:,.0f}" if most > 1.05 * least else f"{summary['tasks'].mean():,.0f}"
+    return f"{count} tasks a run"
+
+
 def readable_summary(
     summary: pd.DataFrame, swept: Sequence[str] = (), metrics: Sequence[str] = tuple(METRIC_LABELS)
 ) -> pd.DataFrame:
@@ -47,11 +54,11 @@ def readable_summary(
     for name in metrics:
         if name in _ALWAYS_SHOWN or applies(summary[name]):
             heading, scale = _heading(name)
-            columns[heading] = list(
-                map(with_interval, summary[name] * scale, summary[f"{name}_ci95"] * scale)
-            )
+            write = _percentage if scale == 100 else with_interval
+            columns[heading] = list(map(write, summary[name] * scale, summary[f"{name}_ci95"] * scale))
     if summary["overloaded_runs"].any() and "cost" in metrics:
         columns["overloaded"] = list(map("{} of {}".format, summary["overloaded_runs"], summary["runs"]))
+        columns["overloaded queues"] = list(summary["overloaded_queues"])
     return pd.DataFrame(columns)
 
 
@@ -68,22 +75,32 @@ def readable_differences(
         {
             **_names(rows, swept),
             "metric": [heading for heading, _ in headings],
+            **({"pairs": list(map(str, rows["pairs"]))} if rows["unpaired"].any() else {}),
             f"minus {next(iter(rows['baseline']), 'baseline')}": list(amounts),
             "change": [f"{share:+.1%}" if isfinite(share) else "-" for share in rows["relative"]],
-            "p": ["< 0.001" if p < 0.001 else f"{p:.3f}" if isfinite(p) else "-" for p in rows["p_value"]],
+            "p (Holm)": list(map(_p_value, rows["p_holm"])),
             "verdict": list(rows["verdict"]),
         }
     )
 
 
-def with_interval(mean: float, half_width: float) -> str:
-    """Three significant digits of the mean, and the interval to the same place."""
+def _p_value(p: float) -> str:
+    return "< 0.001" if p < 0.001 else f"{p:.3f}" if isfinite(p) else "-"
+
+
+def _percentage(mean: float, half_width: float) -> str:
+    """With as many digits as keep nearly all from reading as all."""
+    return with_interval(mean, half_width, 2 - floor(log10(100 - mean)) if 99.9 < mean < 100 else 3)
+
+
+def with_interval(mean: float, half_width: float, digits: int = 3) -> str:
+    """So many significant digits of the mean, and the interval to the same place."""
     if not isfinite(mean):
         return "-"
     size = abs(mean) or (half_width if isfinite(half_width) else 0)
     if not size:
         return "0"
-    decimals = max(0, 2 - floor(log10(size)))
+    decimals = max(0, digits - 1 - floor(log10(size)))
     return f"{mean:,.{decimals}f}" + (f" ± {half_width:,.{decimals}f}" if isfinite(half_width) else "")
 
 
@@ -123,7 +140,7 @@ def to_latex(table: pd.DataFrame) -> str:
 
 
 def is_text(column: str) -> bool:
-    return column in ("policy", "metric", "verdict")
+    return column in ("policy", "metric", "verdict", "overloaded queues")
 
 
 def _names(rows: pd.DataFrame, swept: Sequence[str]) -> dict[str, list[str]]:

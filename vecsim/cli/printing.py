@@ -34,26 +34,26 @@ def plain_console(width: int | None = None) -> Console:
 
 
 def print_summary(results: Results) -> None:
-    from vecsim_analysis.tables import applies, ranked, readable_differences, readable_summary
+    from vecsim_analysis.caveats import caveats, how_tested
+    from vecsim_analysis.tables import applies, ranked, readable_differences, readable_summary, size_of_runs
+    from vecsim_analysis.text import plain
 
     swept = results.swept
     summary = ranked(results.summary(), swept)
     runs = summary["runs"].max()
     spread = f"{runs} runs, mean ± 95% interval" if runs > 1 else "1 run, so no intervals"
     console = plain_console(width=1000)  # a number must never be cut short to fit
-    console.print(f"{results.manifest['name']}: {summary['tasks'].mean():,.0f} tasks a run, {spread}")
-    if not summary["tasks"].any():
-        console.print("No task was made after the warm-up. Lengthen the duration.")
-    for metrics in _SWEEP_TABLES if swept else _TABLES:
+    console.print(f"{results.manifest['name']}: {size_of_runs(summary)}, {spread}")
+    tables = _SWEEP_TABLES if swept else _TABLES
+    for metrics in tables:
         if metrics is not _TABLES[-1] or any(applies(summary[metric]) for metric in metrics):
             _print_table(console, readable_summary(summary, swept, metrics))
-    if runs > 1 and len(differences := readable_differences(results.differences(), swept, ["cost"])):
-        _print_table(console, differences)
-    if overloaded := summary["overloaded_runs"].sum():
-        console.print(
-            f"\nOverloaded: in {overloaded:,} of {summary['runs'].sum():,} runs the queues were still growing"
-            " at the end, so their means depend on the duration."
-        )
+    differences = results.differences()
+    if runs > 1 and len(cells := readable_differences(differences, swept, ["cost"])):
+        _print_table(console, cells)
+        console.print(how_tested(differences, swept))
+    for caveat in caveats(summary, [metric for metrics in tables for metric in metrics]):
+        console.print(f"\n{plain(caveat)}")
     if results.missing:
         console.print(f"\nIncomplete. Runs missing from these means: {len(results.missing):,}.")
     console.print(f"\nResults: {results.path}")

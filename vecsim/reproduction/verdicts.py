@@ -23,8 +23,7 @@ class Estimate(NamedTuple):
 
 
 def mean_of(sample: Sample, note: str = "") -> Estimate:
-    """A run without a value leaves no estimate, as the others alone would flatter."""
-    mean, half = (nan, nan) if sample.isna().any() else mean_and_interval(sample)
+    mean, half = mean_and_interval(sample)
     return Estimate(float(mean), float(half), note)
 
 

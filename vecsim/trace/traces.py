@@ -91,6 +91,14 @@ class OnDisk:
 Trace = InMemory | OnDisk
 
 
+def metrics_of(trace: Trace, span: dict[str, Any]) -> dict[str, Any]:
+    """A run's row of `per_run`."""
+    digest = trace.digest
+    if "overloaded_queues" not in digest:  # it was stored under earlier rules, but its tables tell
+        digest = _digest(trace.chunks, digest["rows"], span)
+    return {**digest["metrics"], "overloaded_queues": tuple(digest["overloaded_queues"])}
+
+
 class RunWriter:
     """Writes a run's rows to a new folder as they come, and then its digest."""
 
@@ -158,9 +166,13 @@ def _digest(
     chunks: Callable[[str, list[str]], Iterator[pa.RecordBatch]], rows: dict[str, int], span: dict[str, Any]
 ) -> Digest:
     from vecsim_analysis.metrics import COLUMNS, Span, changes, digest
+    from vecsim_analysis.overload import overloaded_queues
 
     figures = digest(chunks("tasks", COLUMNS), rows["tasks"], Span(**span))
-    return {**figures, "changes_s": changes(chunks("presence", ["time_s"]), Span(**span)), "rows": rows}
+    queues = overloaded_queues(chunks, rows["tasks"], span["end_s"])
+    figures["metrics"]["overloaded"] = bool(queues)
+    changes_s = changes(chunks("presence", ["time_s"]), Span(**span))
+    return {**figures, "overloaded_queues": queues, "changes_s": changes_s, "rows": rows}
 
 
 def _chunks(path: Path, columns: list[str] | None) -> Iterator[pa.RecordBatch]:

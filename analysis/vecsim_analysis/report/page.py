@@ -8,12 +8,13 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
+from vecsim_analysis.caveats import caveats, how_tested
 from vecsim_analysis.labels import METRIC_LABELS, point_label
 from vecsim_analysis.report.material import Material
 from vecsim_analysis.report.replay import replay_data
 from vecsim_analysis.report.sections import comparison, sections
 from vecsim_analysis.style import line_styles
-from vecsim_analysis.tables import is_text, ranked, readable_differences, readable_summary
+from vecsim_analysis.tables import is_text, ranked, readable_differences, readable_summary, size_of_runs
 
 _MOST_ROWS = 500
 _LONGEST_VALUE = 300
@@ -39,6 +40,9 @@ def render(material: Material) -> str:
         point=point_label(material.point["labels"]),
         summary=readable_summary(ranked(summary, swept).head(_MOST_ROWS), swept, _METRICS),
         differences=readable_differences(material.differences, swept, ["cost"]).head(_MOST_ROWS),
+        size_of_runs=size_of_runs(summary),
+        caveats=caveats(summary, _METRICS),
+        how_tested=how_tested(material.differences, swept),
         is_text=is_text,
         comparison=comparison(material, styles) if has_tasks else [],
         sections=sections(material, styles) if has_tasks else [],

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from vecsim_analysis.curves import time_curves
+from vecsim_analysis.curves import time_curves, unlogged_runs
 from vecsim_analysis.labels import METRIC_LABELS
 from vecsim_analysis.metrics import LATENCY_PARTS
 from vecsim_analysis.report.material import Episode, Material
@@ -216,9 +216,11 @@ def _busy_shares(nodes: pd.DataFrame) -> "pd.Series[float]":
 def _learning(material: Material, styles: Styles) -> Section:
     shown = material.log[:_MOST_CHARTS]
     charts = [banded_lines(curves, styles) for curves in shown if curves.values.notna().any()]
+    runs = material.summary_at_point.set_index("policy")["runs"].clip(upper=material.log_runs).to_dict()
     notes = [
         "What the policies logged. A long series is averaged in bins.",
         _first_runs(material, material.log_runs),
+        *(unlogged_runs(curves, runs) for curves in shown),
     ]
     notes += [f"Thinned to {len(shown)} of {len(material.log):,} series."] * (len(shown) < len(material.log))
-    return Section("Learning curves", charts, " ".join(notes))
+    return Section("Learning curves", charts, " ".join(filter(None, notes)))
