@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 from vecsim.errors import InputError, check_known
 from vecsim.trace.manifest import Manifest, RunKey, baseline_of, run_keys
 from vecsim.trace.roads import ROADS, road_table
-from vecsim.trace.traces import TABLES, Trace
+from vecsim.trace.traces import TABLES, Trace, metrics_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -226,8 +226,9 @@ class Results:
         import pandas as pd
 
         oracles = {each["name"]: each["oracle"] for each in self.manifest["policies"]}
+        spans = [point["span"] for point in self.manifest["points"]]
         return pd.DataFrame(
-            {**self._names(key), "oracle": oracles[key.policy], **trace.digest["metrics"]}
+            {**self._names(key), "oracle": oracles[key.policy], **metrics_of(trace, spans[key.point])}
             for key, trace in self._traces.items()
         )
 
