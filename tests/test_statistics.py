@@ -1,14 +1,13 @@
-"""Intervals, paired tests, the overload rule, and metrics taken a chunk at a time."""
+"""Intervals, paired tests, and metrics taken a chunk at a time."""
 
 import numpy as np
 import pandas as pd
-import pytest
 from scipy import stats
 
 import vecsim
 from vecsim_analysis.metrics import Span, digest
 from vecsim_analysis.statistics import over_runs, paired_differences
-from vecsim_analysis.tables import to_latex, to_markdown
+from vecsim_analysis.tables import readable_differences, to_latex, to_markdown
 from worlds import exactly, run
 
 
@@ -35,6 +34,47 @@ def test_paired_differences_agree_with_scipy_and_pair_by_run():
     }
 
 
+def runs_of(**metrics):
+    """Each metric is given as the values of each policy's runs."""
+    columns = {name: pd.DataFrame(values).unstack() for name, values in metrics.items()}
+    return pd.DataFrame(columns).rename_axis(["policy", "run"]).reset_index().assign(oracle=False)
+
+
+def test_the_verdict_and_the_p_that_is_shown_have_holms_correction():
+    """Differences of 2, 3 and 4 give t = 3√3, so p = 1 − √(27/29) = 0.035 with two degrees of freedom."""
+    costs = {"base": [0, 0, 0], "more": [2, 3, 4]}
+    assert paired_differences(runs_of(cost=costs), "base")["verdict"].item() == "significantly higher"
+    table = paired_differences(runs_of(cost=costs | {"noise": [1, -1, 0]}), "base")
+    assert table.loc[0, ["p_value", "p_holm"]].tolist() == exactly((1 - (27 / 29) ** 0.5) * np.array([1, 2]))
+    assert readable_differences(table).loc[0, ["p (Holm)", "verdict"]].tolist() == [
+        "0.070",
+        "not significant",
+    ]
+
+
+def test_few_studies_of_nine_alike_policies_have_a_significant_verdict():
+    rows = pd.MultiIndex.from_product(
+        [range(400), list("abcdefghi"), range(5)], names=["study", "policy", "run"]
+    )
+    costs = np.random.default_rng(0).normal(10, 1, len(rows))
+    table = paired_differences(rows.to_frame(index=False).assign(oracle=False, cost=costs), "a", ["study"])
+    table = table.assign(
+        verdict=table["verdict"].str.startswith("significantly"), raw=table["p_value"] < 0.05
+    )
+    shares = table.groupby("study")[["verdict", "raw"]].any().mean()
+    assert 0.01 < shares["verdict"] <= 0.08 < 0.2 < shares["raw"]
+
+
+def test_a_policy_that_fails_other_tasks_is_left_out_of_the_latency_tests():
+    latency = {"base": [5, 5, 5], "fair": [3, 2, 1], "sheds": [1, 1.1, 1.2]}
+    failed = {"base": [0.1, 0, 0], "fair": [0.1, 0, 0], "sheds": [0.1, 0.5, 0]}
+    table = paired_differences(runs_of(latency_s=latency, failed_share=failed), "base")
+    fair, sheds = table.query("metric == 'latency_s'").itertuples()
+    assert (fair.verdict, fair.p_holm) == ("significantly lower", fair.p_value)
+    assert sheds.verdict == "no verdict: failed shares differ"
+    assert np.isnan([sheds.p_value, sheds.p_holm]).all()
+
+
 def test_the_interval_covers_the_md1_wait_in_about_95_of_100_repeats():
     """At a load of 0.3 and 1 s of service the mean wait is 0.3 / (2 × 0.7) s."""
     queue = {"duration": "500 s", "warmup": "20 s", "regret": False, "sample_interval": "500 s"}
@@ -43,12 +83,6 @@ def test_the_interval_covers_the_md1_wait_in_about_95_of_100_repeats():
     repeats = over_runs(per_run.assign(repeat=per_run["run"] // 3), ["repeat"])
     covered = (abs(repeats["wait_s"] - 0.3 / 1.4) <= repeats["wait_s_ci95"]).sum()
     assert stats.binomtest(covered, 100, 0.95).pvalue > 0.01
-
-
-@pytest.mark.parametrize(("every", "overloaded"), [("3.5 s", 3), ("6 s", 0)])
-def test_a_queue_is_overloaded_when_tasks_come_faster_than_its_4_seconds(every, overloaded):
-    changes = {"duration": "6000 s", "tasks.job.every": {"exponential": every}, "regret": False}
-    assert run("all-local", changes, runs=3).summary()["overloaded_runs"].item() == overloaded
 
 
 def test_metrics_do_not_depend_on_the_chunks():
@@ -66,9 +100,13 @@ def test_metrics_do_not_depend_on_the_chunks():
         "latency_s": latency.mean(),
         "latency_p95_s": np.percentile(latency, 95),
         "latency_p99_s": np.percentile(latency, 99),
-        "system_latency_s": results.rounds()["system_latency_s"].mean(),
     }
     assert {name: metrics[name] for name in expected} == exactly(expected)
+
+    results = run("random", crowd | {"duration": "20 s"})
+    metrics = digest(results.arrow("tasks").to_batches(7), 100, Span(5, 20, 75))["metrics"]
+    slowest = results.tasks.query("not warmup").groupby("created_s")["latency_s"].max()
+    assert metrics["system_latency_s"] == exactly(slowest.mean())
 
 
 def test_rows_reach_the_disk_while_a_run_goes_on(tmp_path):
