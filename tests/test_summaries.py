@@ -137,6 +137,9 @@ def test_an_incomplete_study_says_how_many_runs_each_number_covers():
     assert readable_summary(results.summary())["runs"].tolist() == ["3", "2"]
     assert set(readable_differences(results.differences())["pairs"]) == {"2"}
     assert "Breaks cover as few as 2 of the 3 runs" in footnote(results.figures()["comparison"])
+    alone = results.select(["Breaks"])
+    assert readable_summary(alone.summary())["runs"].item() == "2"
+    assert "2 of the 3 runs" in footnote(alone.figures()["cost"])
 
 
 def test_nearly_all_is_not_rounded_to_all():

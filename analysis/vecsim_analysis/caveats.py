@@ -28,6 +28,7 @@ COLUMNS = {
     "overloaded_runs",
     "overloaded_queues",
     "partial_metrics",
+    "missing_runs",
 }
 
 
@@ -49,6 +50,7 @@ def how_tested(differences: pd.DataFrame, swept: Collection[str]) -> str:
     """For the table of differences in cost."""
     scope = " at each point, but not for the number of points" if swept else ""
     note = f"Paired by run. p and the verdict have Holm's correction for the number of policies{scope}."
+    note += " The intervals do not."
     cost = differences[differences["metric"] == "cost"]
     if ((cost["difference_ci95"] == 0) & (cost["difference"] != 0)).any():
         note += " A difference that is the same in every run has p = 0, however small it is."
@@ -72,13 +74,11 @@ def _overload(summary: pd.DataFrame) -> str:
 
 
 def _fewer_runs(summary: pd.DataFrame) -> str:
-    most = summary["runs"].max()
+    most = (summary["runs"] + summary["missing_runs"]).max()
     rows = summary[summary["runs"] < most]
     if rows.empty:
         return ""
-    return (
-        f"Unequal runs: means of {_policies(rows)} cover as few as {rows['runs'].min()} of the {most} runs."
-    )
+    return f"The means of {_policies(rows)} cover as few as {rows['runs'].min()} of the {most} runs."
 
 
 def _lacking(summary: pd.DataFrame, metrics: Collection[str]) -> Iterable[str]:

@@ -1,7 +1,7 @@
 """Intervals and tests over runs. Tasks of one run depend on each other, so they are never the sample."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -27,18 +27,25 @@ def mean_and_interval(runs: Any) -> tuple[Any, Any]:
     return runs.mean() * whole, stdtrit(count - 1, 1 - _LEVEL / 2) * runs.std() / np.sqrt(count) * whole
 
 
-def over_runs(per_run: pd.DataFrame, swept: Sequence[str] = ()) -> pd.DataFrame:
-    """One row for each point and policy, with `NAME` and `NAME_ci95` for each metric."""
+def over_runs(
+    per_run: pd.DataFrame, swept: Sequence[str] = (), missing: Iterable[Mapping[str, Any]] = ()
+) -> pd.DataFrame:
+    """One row for each point and policy, with `NAME` and `NAME_ci95` for each metric.
+
+    `missing` has the policy and swept values of each run that failed or is yet to come.
+    """
     groups, metrics = per_run.groupby(["policy", *swept, "oracle"], sort=False), _metrics(per_run, swept)
     means, intervals = mean_and_interval(groups[metrics])
     columns: dict[str, Any] = {"runs": groups.size(), "tasks": groups["tasks"].mean()}
     for name in means:
         columns |= {name: means[name], f"{name}_ci95": intervals[name]}
     partial = means.isna() & (groups[metrics].count() > 0)
+    absent = Counter(tuple(run[key] for key in ("policy", *swept)) for run in missing)
     columns |= {
         "overloaded_runs": groups["overloaded"].sum(),
         "overloaded_queues": groups["overloaded_queues"].agg(_commonest),
         "partial_metrics": [" ".join(partial.columns[row]) for row in partial.to_numpy()],
+        "missing_runs": [absent[names[:-1]] for names in means.index],
     }
     return pd.DataFrame(columns).reset_index()
 

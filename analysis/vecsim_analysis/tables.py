@@ -49,7 +49,7 @@ def readable_summary(
 ) -> pd.DataFrame:
     """Means ± intervals as text, without the metrics that do not apply."""
     columns = _names(summary, swept)
-    if summary["runs"].nunique() > 1:
+    if summary["runs"].nunique() > 1 or summary["missing_runs"].any():
         columns["runs"] = list(map(str, summary["runs"]))
     for name in metrics:
         if name in _ALWAYS_SHOWN or applies(summary[name]):
