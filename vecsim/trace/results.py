@@ -193,7 +193,7 @@ class Results:
         """Every metric for each point and policy: its mean over runs, and half its 95% interval."""
         from vecsim_analysis.statistics import over_runs
 
-        return over_runs(self._per_run, self.swept)
+        return over_runs(self._per_run, self.swept, map(self._names, self.missing))
 
     def differences(self, baseline: str | None = None) -> pd.DataFrame:
         """Each policy minus the baseline, paired by run, for each point and metric."""
