@@ -11,7 +11,7 @@ import vecsim
 from vecsim import Part
 from vecsim.cli.printing import print_summary
 from vecsim_analysis.overload import overloaded_queues
-from worlds import ROOT, deciding, prefer, run
+from worlds import ROOT, SIMPLE, deciding, prefer, run
 
 # A task every second, which takes 0.1 s at each stage of the way to the edge and back.
 LIGHT = {"duration": "200 s", "regret": False, "radio.rate": "10 Mbit/s", "tasks.job.output": "1 Mbit"}
@@ -66,6 +66,18 @@ def test_a_wire_that_cannot_keep_up():
     wired = {"nodes.cloud": {"kind": "cloud", "cpu": "40 GHz", "remote": True}}
     wired |= {"backhaul": {"wire": {"between": ["edge", "cloud"], "rate": "0.7 Mbit/s"}}}
     assert queues(prefer("cloud via edge"), LIGHT | wired) == {"backhaul of cloud"}
+
+
+def test_each_row_of_a_sweep_names_its_own_queues(tmp_path):
+    (scenario := tmp_path / "world.json").write_text(json.dumps({"scenario": SIMPLE}))
+    sweep = {"tasks.job.cycles": [4e9, 8e10, 3e9]}
+    results = vecsim.run(
+        scenario, policies=["nearest", "all-local"], overrides=LIGHT, sweep=sweep, runs=2, jobs=1
+    )
+    named = (
+        results.summary().fillna({"overloaded_queues": ""}).groupby("policy")["overloaded_queues"].agg(list)
+    )
+    assert named.to_dict() == {"nearest": ["", "CPU of edge", ""], "all-local": ["CPU of car"] * 3}
 
 
 def test_each_part_of_a_split_counts_at_its_own_server():

@@ -83,11 +83,11 @@ def _fewer_runs(summary: pd.DataFrame) -> str:
 
 def _lacking(summary: pd.DataFrame, metrics: Collection[str]) -> Iterable[str]:
     """Why a mean is missing, unless the metric applies to no run at all."""
-    partial = summary["partial_metrics"].fillna("").str.split()
+    partial = " ".join(summary["partial_metrics"].dropna()).split()
     for metric, (word, why) in _LACKING.items():
         # A run without tasks lacks every metric, which is said once.
         rows = summary[summary[metric].isna() & (summary["cost"].notna() | (metric == "cost"))]
-        applies = summary[metric].notna().any() or any(metric in names for names in partial)
+        applies = summary[metric].notna().any() or metric in partial
         if len(rows) and (metric == "cost" or (metric in metrics and applies)):
             yield f"No {word} for {_policies(rows)}, as only a mean over all runs is shown. {why}"
 

@@ -43,8 +43,8 @@ def over_runs(
     absent = Counter(tuple(run[key] for key in ("policy", *swept)) for run in missing)
     columns |= {
         "overloaded_runs": groups["overloaded"].sum(),
-        "overloaded_queues": groups["overloaded_queues"].agg(_commonest),
-        "partial_metrics": [" ".join(partial.columns[row]) for row in partial.to_numpy()],
+        "overloaded_queues": [_commonest(runs) or np.nan for _, runs in groups["overloaded_queues"]],
+        "partial_metrics": [" ".join(partial.columns[row]) or np.nan for row in partial.to_numpy()],
         "missing_runs": [absent[names[:-1]] for names in means.index],
     }
     return pd.DataFrame(columns).reset_index()

@@ -58,7 +58,7 @@ def readable_summary(
             columns[heading] = list(map(write, summary[name] * scale, summary[f"{name}_ci95"] * scale))
     if summary["overloaded_runs"].any() and "cost" in metrics:
         columns["overloaded"] = list(map("{} of {}".format, summary["overloaded_runs"], summary["runs"]))
-        columns["overloaded queues"] = list(summary["overloaded_queues"])
+        columns["overloaded queues"] = list(summary["overloaded_queues"].fillna(""))
     return pd.DataFrame(columns)
 
 
