@@ -103,7 +103,7 @@ def test_metrics_do_not_depend_on_the_chunks():
     }
     assert {name: metrics[name] for name in expected} == exactly(expected)
 
-    results = run("random", crowd | {"duration": "20 s"})
+    results = run("random", crowd | {"duration": "20 s", "tasks.job.phase": "together"})
     metrics = digest(results.arrow("tasks").to_batches(7), 100, Span(5, 20, 75))["metrics"]
     slowest = results.tasks.query("not warmup").groupby("created_s")["latency_s"].max()
     assert metrics["system_latency_s"] == exactly(slowest.mean())
