@@ -1,14 +1,17 @@
 """Settings that a user leaves alone mean what that user would take them to mean."""
 
+import json
 from math import log2
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import integrate, stats
 
 import vecsim
 from vecsim import Decline, InputError, Part
-from worlds import deciding, exactly, only_task, run
+from vecsim.study.plan import plan
+from worlds import ROOT, deciding, exactly, only_task, run
 
 # 23 dBm over 300 m gives an SNR of 2.34, and 17.4 Mbit/s.
 SHANNON = {
@@ -68,6 +71,42 @@ def test_each_vehicle_keeps_its_interval_from_a_uniform_phase():
 def test_where_vehicles_stay_together(changes):
     assert (first_times(changes) == 0).all()
     assert (first_times({**changes, "tasks.job.phase": "random"}) > 0).all()
+
+
+class AllToTheEdge(vecsim.CentralPolicy):
+    def decide_batch(self, requests):
+        return [servers[-1] for _, servers in requests]
+
+
+def test_the_phase_must_be_set_where_its_default_would_mislead():
+    with pytest.raises(InputError, match=r"tasks.job.phase: must be set.*'AllToTheEdge' batches of one"):
+        run(AllToTheEdge, FLEET)
+    sweep = {"decision_interval": ["0 s", "1 s"]}
+    with pytest.raises(InputError, match=r"tasks.job.phase: must be set.*differ between the points"):
+        run("nearest", FLEET, sweep=sweep)
+    assert not run(AllToTheEdge, {**FLEET, "tasks.job.phase": "random"}).missing
+
+
+def test_five_vehicles_with_one_task_each_are_counted():
+    assert plan("priced-split", ["all-local"], {"nodes.user.count": 5}).tasks_per_run == 5
+
+
+def test_an_earlier_study_is_repeated_with_the_defaults_that_it_had(tmp_path, capsys):
+    manifest = json.loads((ROOT / "tests/results-format-1/manifest.json").read_text())
+    stored = vecsim.open_results(ROOT / "tests/results-format-1")
+    again = vecsim.run(ROOT / "tests/results-format-1/manifest.json", jobs=1)
+    for table in ("tasks", "parts", "nodes", "node_state", "presence"):
+        pd.testing.assert_frame_equal(getattr(again, table), getattr(stored, table))
+    assert "A rule has changed" not in capsys.readouterr().err
+
+    scenario = manifest["scenario"]
+    scenario["nodes"]["car"]["count"], scenario["tasks"]["job"]["deadline"] = 2, "9 s"
+    scenario["radio"] = {**SHANNON["radio"], "fading": {"model": "rayleigh"}, "transmit_energy": False}
+    (tmp_path / "manifest.json").write_text(json.dumps(manifest))
+    tasks = vecsim.run(tmp_path / "manifest.json", policies=["ucb"], jobs=1).tasks
+    assert (tasks["created_s"].tolist(), tasks["energy_j"].sum()) == ([0, 0, 10, 10], 0)
+    changed = [line for line in capsys.readouterr().err.splitlines() if "A rule has changed" in line]
+    assert ["UCB baselines" in changed[0], "deadline" in changed[1], len(changed)] == [True, True, 2]
 
 
 @pytest.mark.parametrize("fading", [{"model": "rayleigh"}, {"model": "rician", "k_factor": "3 dB"}])
@@ -170,11 +209,6 @@ def test_energy_does_not_give_a_hidden_speed_away():
     shown, tasks = seen("energy_j", {**slowing, "tasks.job.input": "1 kbit"})
     assert shown == [exactly(1.6)] * 10
     assert tasks["energy_j"].tolist() == exactly([1.6] * 5 + [0.4] * 5)
-
-
-class AllToTheEdge(vecsim.CentralPolicy):
-    def decide_batch(self, requests):
-        return [servers[-1] for _, servers in requests]
 
 
 @pytest.mark.parametrize("policy", ["nearest", AllToTheEdge])

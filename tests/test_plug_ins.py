@@ -12,6 +12,7 @@ import vecsim
 from vecsim import InputError, Policy
 from vecsim.cli.commands import main
 from vecsim.policy import loading
+from vecsim.study.fingerprints import plug_in_files
 from vecsim.study.plan import plan
 from worlds import ROOT, exactly, only_task, prefer, run
 
@@ -118,7 +119,7 @@ def test_files_are_relative_listed_named_and_repeatable(tmp_path):
         + '[cost]\nfunction = { use = "mine.py", tables = ["factor.txt"] }\n'
     )
     inputs = plan(scenario).inputs
-    assert inputs.code_files == [tmp_path / "mine.py", tmp_path / "shortest_first.py"]
+    assert plug_in_files(plan(scenario).scenario) == [tmp_path / "mine.py", tmp_path / "shortest_first.py"]
     assert inputs.data_files == [tmp_path / "factor.txt"]
     printed = CliRunner().invoke(main, ["check", str(scenario)]).output
     assert f"cost.function runs the Python file {tmp_path / 'mine.py'}" in printed

@@ -67,10 +67,10 @@ class FleetEnv(BaseEnv, AECEnv):  # type: ignore[misc]
         self.rewards.update(dict.fromkeys(self._paid, 0.0))
         self._paid = [each.task.vehicle for each in ended]
         for vehicle, each in zip(self._paid, ended, strict=True):
-            reward = self._reward(each)
-            self.rewards[vehicle] += reward
-            self._cumulative_rewards[vehicle] += reward
+            self.rewards[vehicle] += self._reward(each)
             self.infos[vehicle]["ended"].append(each)
+        for vehicle in set(self._paid):
+            self._cumulative_rewards[vehicle] += self.rewards[vehicle]
         if episode.done:
             self.terminations = dict.fromkeys(self.agents, True)
         else:

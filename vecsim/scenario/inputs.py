@@ -22,7 +22,6 @@ class Inputs:
     horizon_s: float  # a run whose tasks have not all ended by then is given up
     phases: Phases
     data_files: list[Path]  # all that it was read from
-    code_files: list[Path]  # plug-ins other than policies, loaded by each run
     notes: list[str]  # what the user should hear, such as dropped samples
     workloads: dict[str, Workload]  # of the task classes that are replayed
 
@@ -36,8 +35,7 @@ def load_inputs(scenario: Scenario) -> Inputs:
     notes += doubtful_settings(scenario, size.phases)
     data = [*geography.files, *(file for each in workloads.values() for file in each.files)]
     data += [file for each in plug_ins for file in each.data_files]
-    code = [file for each in plug_ins for file in each.code_files]
-    return Inputs(geography, *size, list(dict.fromkeys(data)), list(dict.fromkeys(code)), notes, workloads)
+    return Inputs(geography, *size, list(dict.fromkeys(data)), notes, workloads)
 
 
 def _ending_early(scenario: Scenario, geography: Geography) -> list[str]:

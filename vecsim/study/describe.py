@@ -8,6 +8,7 @@ from vecsim.policy.specs import PolicySpec
 from vecsim.policy.user_code import class_hash, code_of
 from vecsim.study.fingerprints import hashes, input_files, policy_files, versions
 from vecsim.study.plan import Point, Study
+from vecsim.study.upgrades import MODEL_VERSION
 from vecsim.trace.manifest import FORMAT_VERSION, Manifest
 
 
@@ -18,6 +19,7 @@ def describe(study: Study) -> Manifest:
     plug_ins = any(point.scenario.plug_ins for point in study.points)
     return {
         "format_version": FORMAT_VERSION,
+        "model_version": MODEL_VERSION,
         "name": study.name,
         "seed": study.scenario.seed,
         "versions": dict(versions()),

@@ -8,15 +8,17 @@ from pathlib import Path
 from typing import Any
 
 from vecsim.errors import InputError, SettingError, suggest
+from vecsim.policy.base import CentralPolicy
 from vecsim.policy.sources import Helpers
 from vecsim.policy.specs import PolicyChoice, PolicySpec, resolve
 from vecsim.policy.user_code import all_helpers, code_of, plug_in_code
-from vecsim.scenario import files
+from vecsim.scenario import files, phases
 from vecsim.scenario.inputs import Inputs, load_inputs
 from vecsim.scenario.overrides import Document
 from vecsim.scenario.settings import Scenario
 from vecsim.scenario.sweep import Labels, choose_sweep
 from vecsim.study.fingerprints import check_unchanged, written_paths
+from vecsim.study.upgrades import as_it_ran, changed_rules
 from vecsim.trace.manifest import MAX_RUNS, Manifest, read_manifest
 from vecsim_analysis.labels import point_label
 
@@ -86,7 +88,8 @@ def plan(
     changes = {**(overrides or {}), **counts}
     with files.naming(path):
         document = files.read(path)
-        earlier = read_manifest(path) if path.suffix == ".json" else None
+        if earlier := read_manifest(path) if path.suffix == ".json" else None:
+            document = as_it_ran(earlier, document)
         if earlier and earlier["sweep"]:
             axes, drafts = earlier["sweep"], _repeated(earlier, changes, sweep)
         else:
@@ -100,8 +103,11 @@ def plan(
         _check_swept_keys(points)
         _check_written_paths(points)
         helpers = _helpers(points)
-        for point in points if earlier else ():
-            notes += check_unchanged(earlier, point.scenario, point.inputs, point.policies)
+        phases.check_sweep([(point.scenario, point.inputs.phases) for point in points])
+        if earlier:
+            for point in points:
+                notes += changed_rules(earlier, point.scenario, point.policies)
+                notes += check_unchanged(earlier, point.scenario, point.inputs, point.policies)
     name = path.resolve().parent.name if path.suffix == ".json" else path.stem
     baseline = _baseline(baseline, earlier, [spec.name for spec in points[0].policies])
     return Study(name, path, axes, points, list(dict.fromkeys(notes)), helpers, baseline)
@@ -128,8 +134,11 @@ def _point(path: Path, draft: _Draft, policies: Sequence[PolicyChoice] | None) -
     with files.naming(f"at {point_label(labels)}") if labels else nullcontext():
         settings = files.load(path, overrides, document)
         with files.naming(path):
-            specs = resolve(settings, path.parent, policies)
-            return Point(labels, settings, load_inputs(settings), specs, overrides, "sweep" in document)
+            specs, inputs = resolve(settings, path.parent, policies), load_inputs(settings)
+            for spec in specs if "random" in inputs.phases.values() else ():
+                if issubclass(spec.load(), CentralPolicy):
+                    phases.check_central(settings, inputs.phases, spec.name)
+            return Point(labels, settings, inputs, specs, overrides, "sweep" in document)
 
 
 def _repeated(manifest: dict[str, Any], changes: dict[str, Any], sweep: object) -> list[_Draft]:
@@ -137,7 +146,9 @@ def _repeated(manifest: dict[str, Any], changes: dict[str, Any], sweep: object) 
     swept = [column.removeprefix("sweep.") for axis in manifest["sweep"] for column in axis]
     if sweep is not None or any(f"{key}.".startswith(f"{each}.") for key in changes for each in swept):
         raise SettingError("sweep", "cannot be changed when a study is repeated. Run its scenario file.")
-    return [(point["scenario"], changes, point["labels"]) for point in manifest["points"]]
+    return [
+        (as_it_ran(manifest, point["scenario"]), changes, point["labels"]) for point in manifest["points"]
+    ]
 
 
 def _check_size(points: list[Point]) -> None:

@@ -21,6 +21,7 @@ from vecsim.scenario.inputs import load_inputs
 from vecsim.scenario.places import Trace
 from vecsim.scenario.settings import Scenario
 from vecsim.study.fingerprints import check_unchanged
+from vecsim.study.upgrades import as_it_ran, changed_rules
 from vecsim.study.witness import Sighting, Witness
 from vecsim.trace.results import Results
 from vecsim.trace.story import Choice, Story, recorded_story
@@ -60,7 +61,7 @@ def task_story(
 def _scenario_of(run: Results, cls: PolicyClass | None) -> Scenario:
     """With the run's policy alone, or with this class in its place."""
     [key] = run.keys
-    document = run.manifest["points"][key.point]["scenario"]
+    document = as_it_ran(run.manifest, run.manifest["points"][key.point]["scenario"])
     name, table = key.policy, dict(document["policy"][key.policy])
     if cls:
         name = cls.__name__
@@ -83,6 +84,7 @@ def _replay(
 ) -> list[Sighting]:
     [key], row = run.keys, story.row
     [spec], inputs = resolve(scenario, Path(), [cls] if cls else None), load_inputs(scenario)
+    story.notes += changed_rules(run.manifest, scenario, [spec])
     story.notes += check_unchanged(run.manifest, scenario, inputs, [spec])
     witness = Witness(int(row["task"]))
     spec = replace(_writing_to(scratch, spec), source=witness.beside(spec.load()))
@@ -109,7 +111,7 @@ def _choice(sighting: Sighting) -> Choice:
         scores = {f"policy_{label}": each.get(name, nan) for label, each in sighting.scores.items()}
         true = {"true_latency_s": truth.latency_s, "true_cost": truth.cost}
         rows.append({"candidate": name, "chosen": share or nan, **scores, **true, **facts})
-    best = min(rows, key=lambda row: (row["true_cost"], isnan(row["chosen"])))
+    best = min(rows, key=lambda row: (not row["affordable"], row["true_cost"], isnan(row["chosen"])))
     return Choice(
         sighting.time_s,
         sighting.task.attempt,
