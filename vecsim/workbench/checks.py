@@ -15,6 +15,7 @@ from vecsim.trace.results import Results
 
 WORLD = Path(__file__).with_name("awkward.toml")
 _NO_SERVERS = {"nodes.edge.count": 0, "nodes.helper.count": 0}
+_IN_STEP = {"tasks.job.every": "0.4 s", "tasks.job.phase": "together"}
 CASES: dict[str, dict[str, Any]] = {
     "an ordinary world": {},
     "the vehicle is the one candidate": _NO_SERVERS,
@@ -28,9 +29,9 @@ CASES: dict[str, dict[str, Any]] = {
         "nodes.edge.present": [["0 s", "4 s"], ["6 s", "9 s"]],
         "nodes.helper.present": [["0 s", "4 s"]],
         "nodes.edge.backhaul": "1 s",
-        "tasks.job.every": "0.4 s",
+        **_IN_STEP,
     },
-    "vehicles leave with work": {"nodes.car.present": [["0 s", "6.05 s"]], "tasks.job.every": "0.4 s"},
+    "vehicles leave with work": {"nodes.car.present": [["0 s", "6.05 s"]], **_IN_STEP},
     "feedback is late and out of order": {"nodes.edge.backhaul": "8 s", "nodes.helper.backhaul": "3 s"},
     "several tasks are decided at one moment": {"decision_interval": "3 s"},
     "zero input, zero distance and an infinite CPU": {
