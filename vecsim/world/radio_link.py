@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 Load = tuple[float, float]  # a transfer's share of the time, and the interference at its receiver
 
-ALONE: Final[Load] = (1.0, 0.0)
+ALONE: Load = (1.0, 0.0)
 _FORESIGHT_S: Final = 300.0
 _INSTANT_S: Final = 1e-9  # a link that lasts no longer is already gone
 
