@@ -1,7 +1,7 @@
 """The rules behind the verdicts, on made-up runs, and the reproduction's way from a run to a figure."""
 
 import sys
-from math import nan
+from math import inf, isnan, nan
 
 import pandas as pd
 import pytest
@@ -87,6 +87,18 @@ def test_least_regret_is_against_the_strongest_rival():
     rows = [("volatility", policy, run, regret) for policy, regret in regrets.items() for run in (0, 1)]
     study = ThreeTier(pd.DataFrame(rows, columns=["setting", "policy", "run", "regret"]), None, None)
     assert measured(CLAIMS, "Regret under the best", study) == (-0.25, 0, "alto")
+    # With a run unknown, this rival could be the strongest.
+    study.runs["regret"] = study.runs["regret"].mask(study.runs.eval("policy == 'r-ucb' and run == 1"))
+    unknown = measured(CLAIMS, "Regret under the best", study)
+    assert (isnan(unknown.mean), unknown.note) == (True, "r-ucb")
+
+
+def test_a_what_if_has_no_mean_over_only_its_feasible_runs():
+    latencies = {"always": [1, 3], "sometimes": [1, inf], "never": [inf, inf]}
+    rows = [(policy, latency, 1) for policy, each in latencies.items() for latency in each]
+    runs = priced.mark_infeasible(pd.DataFrame(rows, columns=["policy", priced.LATENCY, "cpu_handed_out"]))
+    means = priced.summary(runs.assign(**priced.Point()._asdict())).set_index("policy")[priced.LATENCY]
+    assert means.to_dict() == pytest.approx({"always": 2, "sometimes": nan}, nan_ok=True)
 
 
 @pytest.mark.parametrize(("regrets", "growth"), [([5, 6, 6.6, 7], 1), ([5, 10, 15, 20], 2)])

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from math import inf, nan
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -110,7 +111,13 @@ def _with_what_ifs(results: Results) -> pd.DataFrame:
     for run, problem in problems(results):
         rows += [(PRINTED, run, *problem.best_split()), (ALL_CAP_PRINTED, run, *problem.all_cap())]
     what_ifs = pd.DataFrame(rows, columns=["policy", "run", LATENCY, "cpu_handed_out"])
-    return pd.concat([results.per_run(), what_ifs[what_ifs[LATENCY] < float("inf")]])
+    return pd.concat([results.per_run(), mark_infeasible(what_ifs)])
+
+
+def mark_infeasible(what_ifs: pd.DataFrame) -> pd.DataFrame:
+    """A run that never finishes has no latency, and so its policy no mean. One with only such runs goes."""
+    marked = what_ifs.replace({LATENCY: {inf: nan}})
+    return marked[marked.groupby("policy")[LATENCY].transform("count") > 0]
 
 
 def _located(table: pd.DataFrame, point: Point) -> pd.DataFrame:

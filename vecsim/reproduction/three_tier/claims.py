@@ -34,8 +34,8 @@ def _baselines_excess(own: Sample, baseline: Sample) -> Estimate:
 
 
 def _least_regret(setting: str, study: ThreeTier) -> Estimate:
-    rival = min(BASELINES, key=lambda policy: study.total(setting, "regret", policy).mean())
-    return reduction(study.total(setting, "regret"), study.total(setting, "regret", rival), rival)
+    own = study.total(setting, "regret")
+    return worst(reduction(own, study.total(setting, "regret", rival), rival) for rival in BASELINES)
 
 
 def _worst_period(study: ThreeTier) -> Estimate:
