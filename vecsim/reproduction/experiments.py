@@ -11,9 +11,10 @@ BASELINES = ["ucb", "r-ucb", "mv-ucb", "alto", "tr-ucb"]
 LEARNERS = [QEVA, *BASELINES]
 DQN, EXACT, ALL_CAP, ALL_LOCAL = "dqn-lagrange", "optimal-split", "all-cap", "all-local"
 
-# Each grid starts with the setting that the main study has, so that it is not run twice.
-EXPLORATIONS = [2.0, 0.25, 0.0]
-GREEDY_SHARES = [0.7, 0.9, 0.0]
+# The main study has each learner's stated ε, and another has the rest of the grid.
+EXPLORATIONS = [2.0, 0.5, 0.25, 0.0]
+STATED_EXPLORATION = dict.fromkeys(LEARNERS, 2.0) | {"alto": 0.5}
+GREEDY_SHARES = [0.7, 0.9, 0.0]  # the first is the stated one
 GRID = "-exploration"  # ends the name of a study over the rest of a grid
 
 INPUT, PRESSURE, GREEDY = "tasks.job.input", f"policy.{QEVA}.energy_pressure", f"policy.{DQN}.greedy"
@@ -66,13 +67,18 @@ def experiments(quick: bool) -> dict[str, Experiment]:
     return both
 
 
+def exploration_key(learner: str) -> str:
+    return f"policy.{learner}.exploration"
+
+
 def _three_tier() -> dict[str, Experiment]:
     printed = {f"policy.{QEVA_PRINTED}": {"use": QEVA, "energy_queue": "printed"}}
-    grid = {f"policy.{name}.exploration": EXPLORATIONS[1:] for name in LEARNERS} | {"in_step": True}
+    stated = {exploration_key(name): own for name, own in STATED_EXPLORATION.items()}
+    others = {key: [each for each in EXPLORATIONS if each != own] for key, own in stated.items()}
     found = {}
     for name, (scenario, overrides) in SETTINGS.items():
-        found[name] = Experiment(scenario, [*LEARNERS, QEVA_PRINTED, ORACLE], overrides | printed)
-        found[name + GRID] = Experiment(scenario, LEARNERS, overrides, grid)
+        found[name] = Experiment(scenario, [*LEARNERS, QEVA_PRINTED, ORACLE], overrides | stated | printed)
+        found[name + GRID] = Experiment(scenario, LEARNERS, overrides, others | {"in_step": True})
     places = ("kinds.cdv", "kinds.pcrsu", "nodes.vu", "nodes.bs")
     as_printed = {f"{place}.power_budget": "200 W" for place in places}
     as_printed[f"policy.{QEVA}.energy_queue"] = "printed"

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import pandas as pd
 
 from vecsim.reproduction.experiments import (
-    EXPLORATIONS,
     GRID,
     INPUT,
     LEARNERS,
@@ -14,6 +13,8 @@ from vecsim.reproduction.experiments import (
     QEVA,
     QEVA_PRINTED,
     SETTINGS,
+    STATED_EXPLORATION,
+    exploration_key,
 )
 from vecsim.reproduction.verdicts import Readings, Sample
 from vecsim.trace.results import Results
@@ -56,7 +57,7 @@ def read(studies: Mapping[str, Results]) -> tuple[Readings[ThreeTier], pd.DataFr
     runs, bins = _gathered(studies, Results.per_run), _gathered(studies, Results.over_time)
     costs = exploration_costs(runs[runs["policy"].isin(LEARNERS)])
     best = costs.loc[costs["best"], _ONE_LEARNER]
-    stated = [table[table["exploration"] == EXPLORATIONS[0]] for table in (runs, bins)]
+    stated = [table[table["stated"]] for table in (runs, bins)]
     binding, printed = _pressure(studies["energy-pressure"]), _pressure(studies["energy-pressure-printed"])
     return Readings(
         ThreeTier(stated[0], stated[1], binding),
@@ -75,13 +76,22 @@ def exploration_costs(runs: pd.DataFrame) -> pd.DataFrame:
 def _gathered(studies: Mapping[str, Results], table: Callable[[Results], pd.DataFrame]) -> pd.DataFrame:
     pieces = []
     for name in SETTINGS:
-        for rows in (table(studies[each]) for each in (name, name + GRID) if each in studies):
+        for study in filter(studies.__contains__, (name, name + GRID)):
+            rows = table(studies[study])
             # The grid leaves the input size at the scenario's own value, which is the largest.
             size = rows.get(INPUT, studies[name].manifest["points"][-1]["labels"].get(INPUT))
-            exploration = rows.get(f"policy.{QEVA}.exploration", EXPLORATIONS[0])
             setting = name if size is None else f"{name} " + size
-            pieces.append(rows.assign(setting=setting, exploration=exploration))
+            pieces.append(rows.assign(setting=setting, exploration=_exploration(rows), stated=study == name))
     return pd.concat(pieces, ignore_index=True)
+
+
+def _exploration(rows: pd.DataFrame) -> "pd.Series[float]":
+    """Each learner's own ε, as a point of the grid does not give them all the same."""
+    values = rows["policy"].map(STATED_EXPLORATION)
+    for learner in LEARNERS:
+        if exploration_key(learner) in rows:
+            values = values.mask(rows["policy"] == learner, rows[exploration_key(learner)])
+    return values
 
 
 def _pressure(results: Results) -> pd.DataFrame:
