@@ -9,16 +9,16 @@ from click.testing import CliRunner
 
 import vecsim
 from vecsim.cli.commands import main
-from vecsim.reproduction import run, verdicts
-from vecsim.reproduction.experiments import BASELINES, GREEDY, GREEDY_SHARES, Experiment
-from vecsim.reproduction.priced import claims as priced_claims
-from vecsim.reproduction.priced import readings as priced
-from vecsim.reproduction.priced.figures import figures
-from vecsim.reproduction.priced.printed import problems
-from vecsim.reproduction.report import save_figures
-from vecsim.reproduction.three_tier.claims import CLAIMS
-from vecsim.reproduction.three_tier.readings import ThreeTier, exploration_costs
-from vecsim.reproduction.verdicts import Claim, Estimate, Readings, about, above, below, gain_of, within
+from vecsim_reproduction import run, verdicts
+from vecsim_reproduction.experiments import BASELINES, GREEDY, GREEDY_SHARES, Experiment
+from vecsim_reproduction.priced import claims as priced_claims
+from vecsim_reproduction.priced import readings as priced
+from vecsim_reproduction.priced.figures import figures
+from vecsim_reproduction.priced.printed import problems
+from vecsim_reproduction.report import save_figures
+from vecsim_reproduction.three_tier.claims import CLAIMS
+from vecsim_reproduction.three_tier.readings import ThreeTier, exploration_costs
+from vecsim_reproduction.verdicts import Claim, Estimate, Readings, about, above, below, gain_of, within
 
 T_3_RUNS = 4.302653  # Student's t at 97.5%, with two degrees of freedom
 

@@ -17,16 +17,7 @@ import click
 @click.option("--quick", is_flag=True, help="A preview: two runs, short training, no grid of exploration.")
 def reproduce(out: Path | None, jobs: int | None, quick: bool) -> None:
     """Make both papers' figures, and judge each of their claims."""
-    from vecsim.reproduction.run import run_studies
+    from importlib.metadata import distribution
 
-    folder, studies = run_studies(out, jobs, quick)
-
-    from vecsim.reproduction.report import PREVIEW, write_report
-    from vecsim_analysis.text import text_table
-
-    for paper, claims in write_report(studies, folder, quick).items():
-        shown = claims[["figure", "claim", "paper", "ours", "verdict"]]
-        click.echo(f"\n{paper}\n{''.join(text_table([shown]))}", nl=False)
-    if quick:
-        click.echo(f"\n{PREVIEW}")
-    click.echo(f"\nResults: {folder}")
+    # An entry point, as the reproduction is built on vecsim, which must not import it in turn.
+    distribution("vecsim").entry_points.select(group="vecsim.commands")["reproduce"].load()(out, jobs, quick)

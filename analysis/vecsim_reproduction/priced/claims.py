@@ -4,9 +4,9 @@ from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
 
-from vecsim.reproduction.experiments import ALL_LOCAL
-from vecsim.reproduction.priced.readings import Point, Priced
-from vecsim.reproduction.verdicts import (
+from vecsim_reproduction.experiments import ALL_LOCAL
+from vecsim_reproduction.priced.readings import Point, Priced
+from vecsim_reproduction.verdicts import (
     Claim,
     Estimate,
     Rule,

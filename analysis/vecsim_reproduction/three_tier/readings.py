@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from vecsim.reproduction.experiments import (
+from vecsim import Results
+from vecsim_analysis.statistics import mean_and_interval
+from vecsim_reproduction.experiments import (
     GRID,
     INPUT,
     LEARNERS,
@@ -16,9 +18,7 @@ from vecsim.reproduction.experiments import (
     STATED_EXPLORATION,
     exploration_key,
 )
-from vecsim.reproduction.verdicts import Readings, Sample
-from vecsim.trace.results import Results
-from vecsim_analysis.statistics import mean_and_interval
+from vecsim_reproduction.verdicts import Readings, Sample
 
 PERIOD_S, PERIODS = 500, 4
 _ONE_LEARNER = ["setting", "policy", "exploration"]

@@ -6,16 +6,16 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.figure import Figure
 
-from vecsim.reproduction.priced import claims as priced_claims
-from vecsim.reproduction.priced import figures as priced_figures
-from vecsim.reproduction.priced import readings as priced
-from vecsim.reproduction.three_tier import claims as three_tier_claims
-from vecsim.reproduction.three_tier import figures as three_tier_figures
-from vecsim.reproduction.three_tier import readings as three_tier
-from vecsim.reproduction.verdicts import claims_tables
-from vecsim.trace.results import Results
+from vecsim import Results
 from vecsim_analysis.paper import paper_style, save_figure
 from vecsim_analysis.tables import to_markdown, with_interval, write_csv
+from vecsim_reproduction.priced import claims as priced_claims
+from vecsim_reproduction.priced import figures as priced_figures
+from vecsim_reproduction.priced import readings as priced
+from vecsim_reproduction.three_tier import claims as three_tier_claims
+from vecsim_reproduction.three_tier import figures as three_tier_figures
+from vecsim_reproduction.three_tier import readings as three_tier
+from vecsim_reproduction.verdicts import claims_tables
 
 PREVIEW = "A quick preview, with two runs and short training. Do not cite its numbers or verdicts."
 _QEVA, _DQN = "QEVA-UCB", "DQN+Lagrange"

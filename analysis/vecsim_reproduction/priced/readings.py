@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from vecsim.reproduction.experiments import ALL_CAP, DQN, GREEDY, GREEDY_SHARES, GRID, PRICED_SCENARIOS
-from vecsim.reproduction.priced.printed import problems
-from vecsim.reproduction.verdicts import Readings, Sample
-from vecsim.trace.results import Results
+from vecsim import Results
 from vecsim_analysis.statistics import mean_and_interval
+from vecsim_reproduction.experiments import ALL_CAP, DQN, GREEDY, GREEDY_SHARES, GRID, PRICED_SCENARIOS
+from vecsim_reproduction.priced.printed import problems
+from vecsim_reproduction.verdicts import Readings, Sample
 
 PRINTED, ALL_CAP_PRINTED = "eq-22-printed", "all-cap-printed"
 LATENCY = "system_latency_s"

@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 from scipy.optimize import bisect
 
-from vecsim import formulas
-from vecsim.reproduction.experiments import ALL_CAP
-from vecsim.trace.results import Results
+from vecsim import Results, formulas
 from vecsim_analysis.metrics import Floats
+from vecsim_reproduction.experiments import ALL_CAP
 
 _MBIT = 1e6  # the printed rule depends on the unit of size, and the paper's is this
 

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from functools import partial
 
-from vecsim.reproduction.experiments import BASELINES
-from vecsim.reproduction.three_tier.readings import PERIODS, ThreeTier
-from vecsim.reproduction.verdicts import (
+from vecsim_reproduction.experiments import BASELINES
+from vecsim_reproduction.three_tier.readings import PERIODS, ThreeTier
+from vecsim_reproduction.verdicts import (
     Claim,
     Estimate,
     Sample,

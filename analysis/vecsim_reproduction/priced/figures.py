@@ -7,15 +7,15 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from vecsim.reproduction.experiments import ALL_CAP, ALL_LOCAL, DQN, EXACT
-from vecsim.reproduction.panels import log_scale, new_panels, share_legend
-from vecsim.reproduction.priced.readings import ALL_CAP_PRINTED, LATENCY, PRINTED, Priced, at, summary
-from vecsim.reproduction.verdicts import Readings
 from vecsim_analysis.figures import draw_curves
 from vecsim_analysis.labels import METRIC_LABELS
 from vecsim_analysis.metrics import RUN
 from vecsim_analysis.style import line_styles
 from vecsim_analysis.sweeps import sweep_lines
+from vecsim_reproduction.experiments import ALL_CAP, ALL_LOCAL, DQN, EXACT
+from vecsim_reproduction.panels import log_scale, new_panels, share_legend
+from vecsim_reproduction.priced.readings import ALL_CAP_PRINTED, LATENCY, PRINTED, Priced, at, summary
+from vecsim_reproduction.verdicts import Readings
 
 _ALL = [DQN, EXACT, ALL_CAP, ALL_LOCAL, PRINTED, ALL_CAP_PRINTED]
 _WITHOUT_ALL_CAP = [DQN, EXACT, ALL_LOCAL, PRINTED]

@@ -7,15 +7,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from vecsim.reproduction.experiments import INPUT, LEARNERS, ORACLE, PRESSURE, QEVA, QEVA_PRINTED
-from vecsim.reproduction.panels import log_scale, new_panels, share_legend
-from vecsim.reproduction.three_tier.readings import PERIOD_S, PERIODS, ThreeTier
-from vecsim.reproduction.verdicts import Readings
 from vecsim_analysis.curves import over_the_runs
 from vecsim_analysis.figures import draw_curves, fit_to_means, mark_periods
 from vecsim_analysis.labels import METRIC_LABELS
 from vecsim_analysis.metrics import RUN
 from vecsim_analysis.style import line_styles
+from vecsim_reproduction.experiments import INPUT, LEARNERS, ORACLE, PRESSURE, QEVA, QEVA_PRINTED
+from vecsim_reproduction.panels import log_scale, new_panels, share_legend
+from vecsim_reproduction.three_tier.readings import PERIOD_S, PERIODS, ThreeTier
+from vecsim_reproduction.verdicts import Readings
 
 _STYLES = line_styles({name: name == ORACLE for name in [*LEARNERS, QEVA_PRINTED, ORACLE]})
 _STYLES[QEVA_PRINTED] |= {"label": "qeva-ucb, printed queue", "linestyle": ":", "color": "0.35"}

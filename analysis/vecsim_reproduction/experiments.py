@@ -1,10 +1,11 @@
 """The studies behind the figures: each a shipped scenario, with its policies named."""
 
 from dataclasses import dataclass, field, replace
+from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
-from vecsim.scenario.files import shipped
-from vecsim.study.plan import Study, plan
+import vecsim
 
 QEVA, QEVA_PRINTED, ORACLE = "qeva-ucb", "qeva-ucb-printed", "optimal"
 BASELINES = ["ucb", "r-ucb", "mv-ucb", "alto", "tr-ucb"]
@@ -54,9 +55,23 @@ class Experiment:
     sweep: dict[str, Any] | None = None
     runs: int | None = None
 
-    def plan(self) -> Study:
-        # By its path, as a file of the user's could have the same name.
-        return plan(shipped()[self.scenario], self.policies, self.overrides, self.runs, sweep=self.sweep)
+    @property
+    def file(self) -> Path:
+        """By its path, as a file of the user's could have the same name."""
+        return Path(str(files("vecsim_scenarios")), f"{self.scenario}.toml")
+
+    def run(self, jobs: int | None, out: Path | None = None, progress: bool = True) -> vecsim.Results:
+        return vecsim.run(
+            self.file,
+            policies=self.policies,
+            runs=self.runs,
+            overrides=self.overrides,
+            sweep=self.sweep,
+            jobs=jobs,
+            out=out,
+            report=False,
+            progress=progress,
+        )
 
 
 def experiments(quick: bool) -> dict[str, Experiment]:
