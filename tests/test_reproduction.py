@@ -1,6 +1,7 @@
 """The rules behind the verdicts, on made-up runs, and the reproduction's way from a run to a figure."""
 
 import sys
+from dataclasses import replace
 from math import inf, isnan, nan
 
 import pandas as pd
@@ -10,12 +11,13 @@ from click.testing import CliRunner
 import vecsim
 from vecsim.cli.commands import main
 from vecsim_reproduction import run, verdicts
-from vecsim_reproduction.experiments import BASELINES, GREEDY, GREEDY_SHARES, Experiment
+from vecsim_reproduction.experiments import BASELINES, GREEDY, GREEDY_SHARES, Experiment, experiments
 from vecsim_reproduction.priced import claims as priced_claims
 from vecsim_reproduction.priced import readings as priced
 from vecsim_reproduction.priced.figures import figures
 from vecsim_reproduction.priced.printed import problems
-from vecsim_reproduction.report import save_figures
+from vecsim_reproduction.report import exploration_table, save_figures
+from vecsim_reproduction.three_tier import readings as three_tier
 from vecsim_reproduction.three_tier.claims import CLAIMS
 from vecsim_reproduction.three_tier.readings import ThreeTier, exploration_costs
 from vecsim_reproduction.verdicts import Claim, Estimate, Readings, about, above, below, gain_of, within
@@ -123,6 +125,26 @@ def test_each_learner_gets_its_own_best_exploration():
     rows = [("x", *key, cost) for key, each in costs.items() for cost in each]
     found = exploration_costs(pd.DataFrame(rows, columns=["setting", "policy", "exploration", "cost"]))
     assert found.query("best")[["policy", "exploration"]].to_numpy().tolist() == [["a", 2], ["b", 0]]
+
+
+def test_every_learner_meets_the_whole_grid_and_is_judged_at_its_own_default(monkeypatch):
+    def short(experiment):
+        overrides = experiment.overrides | {"duration": "100 s"}
+        return replace(experiment, overrides=overrides, runs=1).run(jobs=1, progress=False)
+
+    def cost(policy, overrides):
+        return short(Experiment("input-size", [policy], overrides, {})).per_run()["cost"].item()
+
+    monkeypatch.setattr(three_tier, "SETTINGS", ["input-size"])
+    planned = experiments(quick=False)
+    names = ["input-size", "input-size-exploration", "energy-pressure", "energy-pressure-printed"]
+    readings, costs = three_tier.read({name: short(planned[name]) for name in names})
+    largest = costs[costs["setting"] == "input-size 1 Mbit"].set_index(["policy", "exploration"])["cost"]
+    for policy in ("alto", "ucb"):
+        direct = {each: cost(policy, {f"policy.{policy}.exploration": each}) for each in (0, 0.25, 0.5, 2)}
+        assert largest[policy].to_dict() == direct
+        assert readings.ours.total("input-size 1 Mbit", "cost", policy).item() == cost(policy, {})
+    assert list(exploration_table(costs)["setting"]) == ["input-size 1 Mbit"]
 
 
 @pytest.mark.parametrize(

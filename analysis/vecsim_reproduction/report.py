@@ -32,7 +32,7 @@ def write_report(studies: Mapping[str, Results], folder: Path, quick: bool) -> d
     readable = {paper: each for paper, (_, each) in tables.items()}
     _write(folder / "claims", exact.reset_index("study"), readable, quick)
     if not quick:
-        grids = {_QEVA: _exploration(tiers_costs), _DQN: _exploration(prices_costs)}
+        grids = {_QEVA: exploration_table(tiers_costs), _DQN: exploration_table(prices_costs)}
         _write(folder / "exploration", pd.concat([tiers_costs, prices_costs]), grids, quick)
     write_csv(priced.summary(prices.ours.runs), folder / "priced-latency.csv")
     with paper_style():
@@ -49,9 +49,9 @@ def save_figures(figures: Iterable[tuple[int, str, Figure]], paper: str, folder:
         save_figure(figure, folder / "figures" / f"{paper.lower().replace('+', '-')}-{number}")
 
 
-def _exploration(costs: pd.DataFrame) -> pd.DataFrame:
+def exploration_table(costs: pd.DataFrame) -> pd.DataFrame:
     """Each learner's mean cost at its best ε, in the settings that have the whole grid."""
-    best = costs[costs["best"] & (costs.groupby("setting")["exploration"].transform("nunique") > 1)]
+    best = costs[costs["best"] & costs.duplicated(["setting", "policy"], keep=False)]
     amounts = map(with_interval, best["cost"], best["cost_ci95"])
     cells = best.assign(text=list(map("{} (ε = {:g})".format, amounts, best["exploration"])))
     table = cells.pivot(index="setting", columns="policy", values="text")
