@@ -6,7 +6,7 @@ import pytest
 from vecsim import InputError
 from vecsim.inputs.plane import Plane
 from vecsim.inputs.sites import read_sites
-from vecsim.inputs.tables import read_table
+from vecsim.inputs.tables import Role, TableOptions, read_table
 
 
 @pytest.fixture
@@ -52,7 +52,6 @@ def test_degrees(read):
         ("x;y\n1.234;500\n", r"line 2: x '1\.234' could have a decimal mark"),
         ("x\ty\n1,234\t500\n", "line 2: x '1,234' could have a decimal mark"),
         ("x,y,X\n1,2,3\n", "two columns"),
-        ("name,x,y\n" + "mast,500,600\n" * 4 + ",2000,2400\n", "sum of the others"),
         ("name,x,y\nmast,500,600\nTotal:,500,600\n", "line 3.*row of totals"),
         ("x,height\n1,2\n", "`columns`"),
         ("x,y\n" + "500.25,600.25\n" * 9 + "500.25,6", "cut off"),
@@ -65,7 +64,8 @@ def test_bad_sites(read, text, message):
 
 def test_a_long_table_comes_in_runs(tmp_path):
     (tmp_path / "tasks.csv").write_text("Kind,Size\n" + "".join(f"k{n},{n}\n" for n in range(30_000)))
-    runs = list(read_table(tmp_path / "tasks.csv", {"kind": ["kind"], "bits": ["bits", "size"]}))
+    roles = {"kind": Role(("kind",)), "bits": Role(("bits", "size"))}
+    runs = list(read_table(tmp_path / "tasks.csv", roles, TableOptions()))
     assert len(runs) > 1
     assert np.concatenate([rows.numbers("bits") for rows in runs]).tolist() == list(range(30_000))
-    assert (runs[-1].text["kind"][-1], runs[-1].lines[-1]) == ("k29999", 30_001)
+    assert (runs[-1].names("kind")[0][-1], runs[-1].lines[-1]) == ("k29999", 30_001)

@@ -21,6 +21,7 @@ class Plane:
         self._projection: Any = None
         self._offset = (0.0, 0.0)
         self.projections = 0  # how many inputs in degrees have been put on it
+        self.is_sumos = False  # a SUMO network fixed it, so inputs in metres have a place on Earth
 
     @property
     def fixed(self) -> bool:
@@ -40,3 +41,7 @@ class Plane:
         self.projections += 1
         x, y = self._projection(lon, lat)
         return x + self._offset[0], y + self._offset[1]
+
+    def unproject(self, xs: Floats, ys: Floats) -> tuple[Floats, Floats]:
+        lon, lat = self._projection(xs - self._offset[0], ys - self._offset[1], inverse=True)
+        return lon, lat

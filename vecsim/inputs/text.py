@@ -5,14 +5,18 @@ import gzip
 import io
 import zlib
 from collections.abc import Iterator
+from itertools import chain, islice
 from pathlib import Path
+from typing import TypeVar
 
 from vecsim.errors import InputError
 
 MAX_GZIP_RATIO = 250  # traffic packs 5 to 20 times
 GZIP_ALLOWANCE = 1_000_000
 MAX_LINE_LENGTH = 1_000_000
+BATCH = 20_000
 _BLOCK = 1 << 16
+_Item = TypeVar("_Item")
 
 
 class CutOffError(InputError):
@@ -40,14 +44,34 @@ def read_blocks(path: Path) -> Iterator[str]:
 
 def read_lines(path: Path) -> Iterator[str]:
     """Lines with their line ends, which only the last can lack."""
+    return chain.from_iterable(_lines_by_block(path))
+
+
+def batches(items: Iterator[_Item]) -> Iterator[list[_Item]]:
+    """Lists of what a file holds. What comes before a cut is delivered before the cut is raised."""
+    while True:
+        batch: list[_Item] = []
+        try:
+            batch.extend(islice(items, BATCH))
+        except CutOffError:
+            if batch:
+                yield batch
+            raise
+        if not batch:
+            return
+        yield batch
+
+
+def _lines_by_block(path: Path) -> Iterator[list[str]]:
     rest = ""
     for block in read_blocks(path):
-        *lines, rest = (rest + block).split("\n")
+        lines = io.StringIO(rest + block).readlines()
+        rest = lines.pop() if lines and not lines[-1].endswith("\n") else ""
         if len(rest) > MAX_LINE_LENGTH:
             raise InputError(f"{path}: a line is longer than the limit of {MAX_LINE_LENGTH:,} characters.")
-        yield from (line + "\n" for line in lines)
+        yield lines
     if rest:
-        yield rest
+        yield [rest]
 
 
 def read_bytes(path: Path) -> Iterator[bytes]:
@@ -68,3 +92,8 @@ def read_bytes(path: Path) -> Iterator[bytes]:
         raise InputError(f"{path}: the gzip data is damaged ({error}).") from None
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}.") from None
+
+
+def bare_name(path: Path) -> str:
+    """cab for cab.csv and cab.csv.gz."""
+    return Path(path.name.removesuffix(".gz")).stem

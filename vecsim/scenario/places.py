@@ -37,7 +37,8 @@ from vecsim.scenario.table import (
 
 Speed = Annotated[float, Fixed(units.SPEED)]
 Columns = dict[str, str] | tuple[str, ...] | None
-Coordinates = Literal["metres", "degrees"] | None
+FrameRate = Annotated[float, Fixed(units.FRAME_RATE)]
+Degrees = Annotated[float, Fixed(units.NUMBER, negative=True)]
 
 
 def _number_or_text(raw: object) -> object:
@@ -47,6 +48,28 @@ def _number_or_text(raw: object) -> object:
 
 
 FileTime = Annotated[float | str | None, BeforeValidator(_number_or_text)]  # on a data file's own clock
+
+
+class DataFile(Table):
+    """How to read a table."""
+
+    columns: Columns = None
+    units: dict[str, str] | None = None
+    sheet: str | None = None
+
+
+class PositionFile(DataFile):
+    coordinates: Literal["metres", "degrees"] | None = None
+    axis_order: Literal["lon-lat", "lat-lon"] | None = None
+
+
+class Area(Table):
+    """What traffic and sites are cropped to."""
+
+    lon: tuple[Degrees, Degrees] | None = None
+    lat: tuple[Degrees, Degrees] | None = None
+    x: tuple[Coordinate, Coordinate] | None = None
+    y: tuple[Coordinate, Coordinate] | None = None
 
 
 class RoadSettings(Table):
@@ -93,10 +116,8 @@ class Along(Table):
     spacing: Literal["random", "even"] = "random"
 
 
-class Sites(Table):
+class Sites(PositionFile):
     sites: File
-    columns: Columns = None
-    coordinates: Coordinates = None
 
 
 def _form_of_position(raw: object) -> str | None:
@@ -160,17 +181,18 @@ class Driving(Table):
         return self
 
 
-class Trace(Table):
+class Trace(PositionFile):
     model: Literal["trace"]
     file: File
     share: Weight = 1.0
-    columns: Columns = None
-    coordinates: Coordinates = None
     start: FileTime = None
     end: FileTime = None
     max_gap: Period | None = None
     max_speed: Speed | None = None
     date_format: str | None = None
+    frame_rate: FrameRate | None = None
+    interval: Period | None = None
+    setdest: Literal["destination", "position"] | None = None
 
     @field_validator("start", "end", mode="before")
     @classmethod

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from decimal import Decimal
 from functools import cache
 from math import inf, isinf, isnan
-from pathlib import Path
-from typing import Any
 
 from vecsim.errors import closest
+from vecsim.inputs.units import factor, unit_names
 
 # Only the unit goes to pint, which would evaluate any arithmetic around it.
 _QUANTITY = re.compile(
@@ -35,6 +34,7 @@ DATA = Dimension("a data size", ("bit",), '"0.6 Mbit"')
 RATE = Dimension("a data rate", ("bit/s",), '"100 Mbit/s"')
 BANDWIDTH = Dimension("a frequency", ("Hz",), '"10 MHz"')
 FREQUENCY = Dimension("a frequency", ("Hz",), '"5.9 GHz"')
+FRAME_RATE = Dimension("a frame rate", ("", "Hz"), '"25 Hz"')
 POWER_DENSITY = Dimension("a power density", ("W/Hz",), '"-174 dBm/Hz"')
 CPU = Dimension("a CPU speed", ("Hz", "cycle/s"), '"2 GHz"')
 POWER = Dimension("a power", ("W",), '"0.1 W" or "20 dBm"')
@@ -88,26 +88,14 @@ def _scale(unit: str, dimension: Dimension) -> Decimal | None:
     """How many SI units one of this unit is, or None if it measures something else."""
     for name in unit.split("/"):
         _check_known(name, dimension)
-    one = _registry().Quantity(Decimal(1), unit)
-    for target in filter(None, dimension.units):
-        if one.is_compatible_with(target):
-            return Decimal(one.m_as(target))
-    return None
+    return next(filter(None, (factor(unit, target) for target in dimension.units if target)), None)
 
 
 def _check_known(name: str, dimension: Dimension) -> None:
-    known = list(_registry())
-    if name in known:
+    if name in unit_names():
         return
-    known += _DECIBELS
-    matches = [unit for unit in known if unit.lower() == name.lower()] or [closest(name, known)]
+    known = [*unit_names(), *_DECIBELS]
+    matches = [unit for unit in known if unit.lower() == name.lower()] or [closest(name, known) or ""]
     guess = " or ".join(f"'{unit}'" for unit in matches if unit and unit != name)
     fix = f"Did you mean {guess}?" if guess else f"Write {dimension.name} such as {dimension.example}."
     raise ValueError(f"unknown unit '{name}'. {fix}")
-
-
-@cache
-def _registry() -> Any:
-    import pint
-
-    return pint.UnitRegistry(str(Path(__file__).with_name("units.txt")), non_int_type=Decimal)

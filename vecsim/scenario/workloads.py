@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import AfterValidator
 
 from vecsim.errors import SettingError, suggest
-from vecsim.scenario.places import Columns, FileTime
+from vecsim.scenario.places import DataFile, FileTime, FrameRate
 from vecsim.scenario.table import (
     ZERO,
     Count,
@@ -18,13 +18,13 @@ from vecsim.scenario.table import (
 MAX_STEPS = 1000
 
 
-class Replay(Table):
+class Replay(DataFile):
     file: File
-    columns: Columns = None
     run: Count | None = None
     task_class: str | None = None
     start: FileTime = None
     date_format: str | None = None
+    frame_rate: FrameRate | None = None
 
 
 class StepSettings(Table):

@@ -24,7 +24,7 @@ CLASS_KMH = {
     "service": 20,
     "living_street": 10,
 }
-_ACCESS_KEYS = ("motorcar", "motor_vehicle", "vehicle", "access")  # the most specific that is set decides
+ACCESS_KEYS = ("motorcar", "motor_vehicle", "vehicle", "access")  # the most specific that is set decides
 _CLOSED = {"no", "private", "agricultural", "forestry", "bus", "psv", "emergency", "military"}
 _SPEED = re.compile(r"(\d+(?:\.\d+)?) *(mph|km/h|kmh|kph)?")
 _KMH_PER_MPH = 1.609344
@@ -33,7 +33,7 @@ _KMH_PER_MPH = 1.609344
 def admits_cars(tags: Tags) -> bool:
     """Whether a car may drive the whole of the road."""
     classes = _values(tags, "highway")
-    access = next(filter(None, (_values(tags, key) for key in _ACCESS_KEYS)), list[str]())
+    access = next(filter(None, (_values(tags, key) for key in ACCESS_KEYS)), list[str]())
     return (
         bool(classes)
         and all(name in CLASS_KMH for name in classes)

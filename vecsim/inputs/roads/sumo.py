@@ -53,4 +53,5 @@ def _on_plane(shapes: list[tuple[Point, ...]], net: Any, plane: Plane) -> list[t
     if plane.fixed:
         return project(shapes, projection, plane, (east_m, north_m))
     plane.fix(projection, (east_m, north_m))
+    plane.is_sumos = True
     return shapes

@@ -1,7 +1,7 @@
-"""The one reader of CSV, gzipped CSV and Parquet tables, as people save them."""
+"""The one reader of tables, as people save them."""
 
-from vecsim.inputs.tables.layout import Columns
+from vecsim.inputs.tables.layout import Columns, Role
 from vecsim.inputs.tables.reading import read_table
-from vecsim.inputs.tables.rows import Rows
+from vecsim.inputs.tables.rows import Rows, TableOptions
 
-__all__ = ["Columns", "Rows", "read_table"]
+__all__ = ["Columns", "Role", "Rows", "TableOptions", "read_table"]

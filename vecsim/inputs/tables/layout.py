@@ -4,25 +4,50 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from vecsim.errors import InputError, suggest
-from vecsim.inputs.tables.numbers import is_number
+from vecsim.inputs.units import split_heading, word_factors
 
 Columns = Mapping[str, str] | Sequence[str] | None
-Roles = Mapping[str, Sequence[str]]
 _SEPARATORS = "\t;|, "  # those that are rare inside a cell come first
+_NUMBER = re.compile(r"[-+−]?[.,]?\d[\d.,' \xa0\u202f]*([eE][-+]?\d+)?")
 
 
-@dataclass(frozen=True)
-class Layout:
+class Role(NamedTuple):
+    """How a column is recognised. Each list has its best heading first, and comes before the next list."""
+
+    names: tuple[str, ...]
+    unit: str = ""  # that its numbers are wanted in
+    with_unit: tuple[str, ...] = ()  # headings that count if a unit follows, as size does in size_kB
+    last_resort: tuple[str, ...] = ()
+
+    def find(self, headings: Sequence[str]) -> str | None:
+        by_name = {plain(heading): heading for heading in headings}
+        by_stem = {plain(split_heading(heading)[0]): heading for heading in headings}
+        found = [by_name[key] for key in map(plain, self.names) if key in by_name]
+        found = found or [
+            h for key in map(plain, self.with_unit) if self._has_unit(h := by_stem.get(key, ""))
+        ]
+        return next(iter(found or [by_name[k] for k in map(plain, self.last_resort) if k in by_name]), None)
+
+    def _has_unit(self, heading: str) -> bool:
+        _, word, in_brackets = split_heading(heading)
+        return in_brackets or bool(word and word_factors(word, self.unit))
+
+
+Roles = Mapping[str, Role]
+
+
+class Layout(NamedTuple):
     separator: str
     skipped_lines: int
     headings: list[str]
-    places: dict[str, int]
 
 
+@lru_cache(maxsize=4096)
 def plain(heading: str) -> str:
     """The same for `Vehicle ID` and `vehicle_id`."""
     return re.sub(r"[\W_]", "", heading.casefold())
@@ -37,15 +62,22 @@ def split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
 def find_layout(path: Path, head: list[str], roles: Roles, columns: Columns) -> Layout:
     tables = {each: [_cells(line, each) for line in head] for each in _SEPARATORS}
     if columns is not None and not isinstance(columns, Mapping):
-        return _without_header(path, tables, roles, columns)
-    known = {plain(name) for names in [*roles.values(), (columns or {}).values()] for name in names}
+        return _without_header(tables, len(columns))
+    named = {plain(name) for name in (columns or {}).values()}
+    stems = {
+        plain(name) for role in roles.values() for name in role.names + role.with_unit + role.last_resort
+    }
 
     def likeness(candidate: tuple[str, int]) -> tuple[int, bool]:
         separator, line = candidate
-        found = len(known.intersection(map(plain, tables[separator][line])))
+        cells = [cell for cell in tables[separator][line] if cell[:1].isalpha() or not _NUMBER.match(cell)]
+        likely = [cell for cell in cells if {plain(cell), plain(split_heading(cell)[0])} & stems]
+        known = {plain(name) for role in roles.values() if likely and (name := role.find(likely))}
+        if not (found := len(known | (named and named.intersection(map(plain, tables[separator][line]))))):
+            return 0, False
         # The words of a title are no header: a header is as wide as the rows below it.
         fits = len(tables[separator][line]) >= _usual_width(tables[separator][line + 1 :]) > 1
-        return (found, fits) if fits or separator != " " else (min(found, 1), fits)
+        return (found, fits) if fits or separator != " " else (1, fits)
 
     separator, line = max(((each, line) for each in tables for line in range(len(head))), key=likeness)
     if not likeness((separator, line))[0]:
@@ -55,47 +87,56 @@ def find_layout(path: Path, head: list[str], roles: Roles, columns: Columns) -> 
             f"Set the option `columns`: map the roles ({', '.join(roles)}) to the header's names or, "
             "if there is no header, list them in file order."
         )
-    headings = tables[separator][line]
-    return Layout(separator, line + 1, headings, place_roles(path, headings, roles, columns))
+    headings, below = [*tables[separator][line : line + 2], []][:2]
+    units = [cell.strip("()[]") for cell in below] + [""] * len(headings)
+    targets = {role.unit for role in roles.values()} - {""}
+    if not re.search(r"\d", "".join(units)) and any(u and word_factors(u, t) for u in units for t in targets):
+        headings = [
+            f"{h} ({unit})" if unit.isalpha() else h for h, unit in zip(headings, units, strict=False)
+        ]
+        line += 1
+    return Layout(separator, line + 1, headings)
 
 
 def place_roles(path: Path, headings: list[str], roles: Roles, columns: Columns) -> dict[str, int]:
     if columns is not None and not isinstance(columns, Mapping):
-        return _listed_roles(path, len(headings), roles, columns)
-    named, keys = columns or {}, [plain(heading) for heading in headings]
-    for role, name in named.items():
+        listed = [word for word in columns if word in roles]
+        if len(columns) != len(headings) or len(set(listed)) != len(listed) or not listed:
+            raise InputError(
+                f"{path}: `columns` must list one word for each of the table's {len(headings)} columns, "
+                f"with no role twice, but it is {columns!r}. The roles are {', '.join(roles)}."
+            )
+        return {role: columns.index(role) for role in listed}
+    keys, named = [plain(heading) for heading in headings], {}
+    for role, name in (columns or {}).items():
         if role not in roles:
             raise InputError(f"{path}: `columns` has the unknown role '{role}'. {suggest(role, roles)}")
-        if plain(name) not in keys:
+        named[role] = Role((name,), roles[role].unit, (name,)).find(headings)
+        if named[role] is None:
             raise InputError(f"{path}: there is no column '{name}'. {suggest(name, headings)}")
-    free = set(keys) - {plain(name) for name in named.values()}
-    chosen = {role: next((k for k in map(plain, names) if k in free), None) for role, names in roles.items()}
-    chosen |= {role: plain(name) for role, name in named.items()}
-    for key in chosen.values():
-        if key is not None and keys.count(key) > 1:
-            raise InputError(f"{path}: two columns are called '{headings[keys.index(key)]}'. Rename one.")
-    return {role: keys.index(key) for role, key in chosen.items() if key is not None}
+    free = [heading for heading in headings if heading not in named.values()]
+    chosen = {role: named.get(role) or roles[role].find(free) for role in roles}
+    for heading in filter(None, chosen.values()):
+        if keys.count(plain(heading)) > 1:
+            raise InputError(f"{path}: two columns are called '{heading}'. Rename one.")
+    return {role: headings.index(heading) for role, heading in chosen.items() if heading}
 
 
-def _listed_roles(path: Path, width: int, roles: Roles, columns: Sequence[str]) -> dict[str, int]:
-    listed = [word for word in columns if word in roles]
-    if len(columns) != width or len(set(listed)) != len(listed) or not listed:
-        raise InputError(
-            f"{path}: `columns` must list one word for each of the table's {width} columns, "
-            f"with no role twice, but it is {columns!r}. The roles are {', '.join(roles)}."
-        )
-    return {role: columns.index(role) for role in listed}
+def _without_header(tables: dict[str, list[list[str]]], listed: int) -> Layout:
+    """The headings are empty, unless there is a header after all: it may state units."""
+    starts = {separator: _first_row(rows, listed) for separator, rows in tables.items()}
+    widths = {separator: _usual_width(rows[starts[separator] :]) for separator, rows in tables.items()}
+    separator = max(widths, key=lambda each: (widths[each] == listed, widths[each] > 1))
+    above = [cells for cells in tables[separator][: starts[separator]] if len(cells) == widths[separator]]
+    return Layout(separator, starts[separator], above[-1] if above else [""] * widths[separator])
 
 
-def _without_header(
-    path: Path, tables: dict[str, list[list[str]]], roles: Roles, columns: Sequence[str]
-) -> Layout:
-    widths = {separator: _usual_width(rows) for separator, rows in tables.items()}
-    separator = max(widths, key=lambda each: (widths[each] == len(columns), widths[each] > 1))
-    titles = next((n for n, cells in enumerate(tables[separator]) if any(map(is_number, cells))), 0)
-    width = _usual_width(tables[separator][titles:])
-    places = _listed_roles(path, max(width, widths[separator]), roles, columns)
-    return Layout(separator, titles, list(columns), places)
+def _first_row(rows: list[list[str]], width: int) -> int:
+    """Only below a title is a line with numbers passed over for its width: it may be a damaged row."""
+    numeric = [line for line, cells in enumerate(rows) if any(map(_NUMBER.fullmatch, cells))] or [0]
+    if any(0 < len(cells) != width for cells in rows[: numeric[0]]):
+        return next((line for line in numeric if len(rows[line]) == width), numeric[0])
+    return numeric[0]
 
 
 def _cells(line: str, separator: str) -> list[str]:

@@ -1,139 +1,180 @@
-"""A table as a stream of row runs."""
+"""A table of any format as a stream of row batches."""
 
 import csv
+import io
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
-from vecsim.errors import InputError
-from vecsim.inputs.tables.layout import Columns, Layout, Roles, find_layout, place_roles, plain, split
-from vecsim.inputs.tables.numbers import decimal_marks, is_number
-from vecsim.inputs.tables.rows import Rows
-from vecsim.inputs.text import CutOffError, read_bytes, read_lines
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
 
-_RUN = 20_000
+from vecsim.errors import InputError, suggest
+from vecsim.inputs.formats import file_format
+from vecsim.inputs.markup import root_tag
+from vecsim.inputs.tables.layout import Layout, Roles, find_layout, place_roles, plain, split
+from vecsim.inputs.tables.rows import Rows, TableOptions, decimal_marks, spelled_numbers
+from vecsim.inputs.text import BATCH, CutOffError, batches, read_lines
+
 _HEAD = 50
 _TOTALS = ("total", "totals", "grandtotal", "sum")
 
 
-def read_table(path: Path, roles: Roles, columns: Columns = None) -> Iterator[Rows]:
-    """Yields the rows in runs, so that a large table streams, and nothing if there are no rows.
-
-    `roles` gives each role's usual headings, best first. `columns` is the user's word on it: headings
-    by role or, for a table with no header, the roles in file order.
-    """
+def read_table(path: Path, roles: Roles, options: TableOptions) -> Iterator[Rows]:
+    """Yields the rows in batches, so that a large table streams, and nothing if there are no rows."""
+    kind = file_format(path)
+    if options.sheet is not None and kind != "workbook":
+        raise InputError(f"{path}: the option `sheet` is for workbooks, and this is not one.")
     try:
-        yield from (_read_parquet if is_parquet(path) else _read_csv)(path, roles, columns)
+        if kind == "parquet":
+            yield from _read_parquet(path, roles, options)
+        elif kind in ("geojson", "gpx"):
+            from vecsim.inputs import geodata
+
+            gpx = geodata.read_gpx_tracks if "time" in roles else geodata.read_gpx_waypoints
+            table = (gpx if kind == "gpx" else geodata.read_geojson)(path)
+            yield from _typed(*_start(path, table.column_names, roles, options), table.to_batches(), "point")
+        elif kind == "workbook":
+            from vecsim.inputs.workbooks import sheet_lines
+
+            yield from _read_text(path, sheet_lines(path, options.sheet), roles, options)
+        elif kind == "xml":
+            raise InputError(f"{path}: this XML holds <{root_tag(path)}>, and is no table. Save it as CSV.")
+        else:
+            yield from _read_text(path, read_lines(path), roles, options)
     except csv.Error as error:
         raise InputError(f"{path}: this is not a readable table ({error}).") from None
 
 
-def is_parquet(path: Path) -> bool:
-    return next(read_bytes(path), b"").startswith(b"PAR1")
+def _start(path: Path, header: list[str], roles: Roles, options: TableOptions) -> tuple[Rows, dict[str, int]]:
+    """What all batches share, and the column of each role."""
+    places = place_roles(path, header, roles, options.columns)
+    measured = [role for role in places if roles[role].unit]
+    for role in (options.units or {}).keys() - measured:
+        raise InputError(f"{path}: `units` names '{role}', which is not read here. {suggest(role, measured)}")
+    headings = {role: header[place] or role for role, place in places.items()}
+    return Rows(path, roles, options, header, headings, {}, np.empty(0, int)), places
 
 
-def _read_parquet(path: Path, roles: Roles, columns: Columns) -> Iterator[Rows]:
-    import pyarrow as pa
+def _read_parquet(path: Path, roles: Roles, options: TableOptions) -> Iterator[Rows]:
     import pyarrow.parquet as pq
 
     try:
         with pq.ParquetFile(path) as file:
-            schema, first = file.schema_arrow, 1
-            places = place_roles(path, schema.names, roles, columns)
-            headings = {role: schema.names[place] for role, place in places.items()}
-            for name in headings.values():
-                if pa.types.is_duration(schema.field(name).type):
-                    raise InputError(f"{path}: the column '{name}' holds durations. Save it as seconds.")
-            for batch in file.iter_batches(_RUN, columns=list(set(headings.values()))):
-                # As text, so that one set of rules reads every table. No digit is lost.
-                text = {r: batch[n].cast(pa.string()).fill_null("").to_pylist() for r, n in headings.items()}
-                yield Rows(path, headings, text, list(range(first, first + len(batch))), {"."}, "row")
-                first += len(batch)
+            rows, places = _start(path, file.schema_arrow.names, roles, options)
+            wanted = list({rows.header[place] for place in places.values()})
+            yield from _typed(rows, places, file.iter_batches(5 * BATCH, columns=wanted), "row")
     except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
         raise InputError(f"{path}: this Parquet file is cut off or damaged ({error})") from None
 
 
-class _Lines:
-    """A file's lines, which end quietly at a cut so that the rows before it can still be delivered."""
-
-    def __init__(self, path: Path) -> None:
-        self.path, self.count, self.current = path, 0, "\n"
-        self.cut: CutOffError | None = None
-
-    def __iter__(self) -> Iterator[str]:
-        try:
-            yield from read_lines(self.path)
-        except CutOffError as cut:
-            self.cut = cut
-
-    def replay(self, lines: Iterable[str], skipped: int) -> Iterator[str]:
-        """Goes through the lines once more, and remembers where it is."""
-        for count, line in islice(enumerate(lines, 1), skipped, None):
-            self.count, self.current = count, line
-            yield line
+def _typed(rows: Rows, places: dict[str, int], table: Iterable[Any], counted_in: str) -> Iterator[Rows]:
+    first = 1
+    for batch in filter(len, table):
+        cells = {role: batch[rows.header[place]] for role, place in places.items()}
+        for role in (role for role in cells if pa.types.is_nested(cells[role].type)):
+            raise InputError(f"{rows.path}: the column '{rows.headings[role]}' holds lists. Save it as text.")
+        yield replace(rows, cells=cells, lines=first + np.arange(len(batch)), counted_in=counted_in)
+        first += len(batch)
 
 
-def _read_csv(path: Path, roles: Roles, columns: Columns) -> Iterator[Rows]:
-    source = _Lines(path)
-    lines = iter(source)
-    head = list(islice(lines, _HEAD))
-    if any(map(str.strip, head)):
-        layout = find_layout(path, head, roles, columns)
-        yield from _runs(source, source.replay(chain(head, lines), layout.skipped_lines), layout)
-    elif any(map(str.strip, lines)):
-        raise InputError(f"{path}: the first {len(head)} lines are blank. Remove them.")
-    if source.cut:
-        raise source.cut
+def _read_text(path: Path, source: Iterator[str], roles: Roles, options: TableOptions) -> Iterator[Rows]:
+    later = batches(source)
+    first = next(later, [])
+    lines: Iterator[str] = chain(first, chain.from_iterable(later))
+    head = first[:_HEAD]
+    if not any(map(str.strip, head)):
+        if any(map(str.strip, lines)):
+            raise InputError(f"{path}: the first {len(head)} lines are blank. Remove them.")
+        return
+    layout = find_layout(path, head, roles, options.columns)
+    rows, places = _start(path, layout.headings, roles, options)
+    lines, done, marks = islice(lines, layout.skipped_lines, None), layout.skipped_lines, None
+    for batch in batches(lines):
+        is_cut = not batch[-1].endswith("\n") and _is_partial(list(split(batch[-_HEAD:], layout.separator)))
+        batch = batch[:-1] if is_cut else batch
+        table, numbers, count = _parse(path, batch, lines, layout, set(places.values()), done)
+        done += count
+        if len(numbers):
+            _refuse_totals(path, numbers[-1], batch[min(numbers[-1] - done + count, len(batch)) - 1], layout)
+            cells = {role: table[place] for role, place in places.items()}
+            marks = marks or _marks(cells.values(), layout.separator)
+            yield replace(rows, cells=cells, lines=numbers, marks=marks, open_ended=batch[-1][-1] != "\n")
+        if is_cut:
+            raise CutOffError(
+                path, f"line {done + 1} is short and has no line end (add one if the file is whole)"
+            )
 
 
-def _runs(source: _Lines, lines: Iterator[str], layout: Layout) -> Iterator[Rows]:
-    headings = {role: layout.headings[place] for role, place in layout.places.items()}
-    records, marks = _records(source, lines, layout), set[str]()
-    while run := list(islice(records, _RUN)):
-        open_ended = not source.current.endswith("\n")
-        if open_ended and _is_partial([cells for _, cells in run[-_HEAD:]]):
-            sign = f"line {run.pop()[0]} is short and has no line end (add one if the file is whole)"
-            source.cut = CutOffError(source.path, sign)
-        _refuse_totals(source.path, run[-1:])
-        text = {
-            role: [cells[place].strip() if place < len(cells) else "" for _, cells in run]
-            for role, place in layout.places.items()
-        }
-        marks = marks or decimal_marks(cell for cells in text.values() for cell in cells[:1000])
-        if run:
-            numbers, assumed = [line for line, _ in run], marks or _assumed_marks(text, layout.separator)
-            yield Rows(source.path, headings, text, numbers, assumed, open_ended=open_ended)
-
-
-def _refuse_totals(path: Path, records: list[tuple[int, list[str]]]) -> None:
-    """A spreadsheet's row of sums would pass for one more site, task or vehicle."""
-    for line, cells in records:
-        if plain(next(filter(str.strip, cells))) in _TOTALS:
-            raise InputError(f"{path}, line {line}: this looks like a row of totals. Remove or rename it.")
-
-
-def _assumed_marks(text: dict[str, list[str]], separator: str) -> set[str]:
-    """With no proof, 1.234 has a decimal point, unless the table hints at a country where it would not."""
-    commas = any("," in cell and is_number(cell) for cells in text.values() for cell in cells)
-    return set() if commas or separator == ";" else {"."}
-
-
-def _records(source: _Lines, lines: Iterator[str], layout: Layout) -> Iterator[tuple[int, list[str]]]:
-    width = len(layout.headings)
-    for cells in split(lines, layout.separator):
-        if len(cells) > width and "".join(cells[width:]).strip():
+def _parse(
+    path: Path, batch: list[str], later: Iterator[str], layout: Layout, wanted: set[int], done: int
+) -> tuple[dict[int, Any], Any, int]:
+    """The wanted columns, the line of each row, and how many lines were taken."""
+    if (table := _parse_regular(batch, layout, wanted)) is not None:
+        return table, done + 1 + np.arange(len(batch)), len(batch)
+    # Arrow takes no short or padded rows, and does not tell on which line a row is.
+    width, records, numbers = len(layout.headings), [], []
+    reader: Any = split(chain(batch, later), layout.separator)
+    while reader.line_num < len(batch):
+        if "".join((cells := next(reader))[width:]).strip():
             raise InputError(
-                f"{source.path}, line {source.count}: {source.current.strip()[:80]!r} has more than "
+                f"{path}, line {done + reader.line_num}: {layout.separator.join(cells)[:80]!r} has more than "
                 f"{width} cells. Put quotes round a cell that holds a {layout.separator!r}."
             )
-        if "".join(cells).strip():
-            yield source.count, cells
+        if "".join(cells).strip().strip("`"):
+            records.append(cells + [""] * (width - len(cells)))
+            numbers.append(done + reader.line_num)
+    table = {place: pa.array([cells[place].strip() for cells in records], pa.string()) for place in wanted}
+    return table, np.array(numbers), reader.line_num
+
+
+def _parse_regular(batch: list[str], layout: Layout, wanted: set[int]) -> dict[int, Any] | None:
+    """None unless each line is one full row."""
+    text, names = "".join(batch), [str(place) for place in range(len(layout.headings))]
+    padding = ("  ", " \n", "\n ") if layout.separator == " " else (f'{layout.separator} "', '\n "')
+    if not text or batch[-1].count('"') % 2 or (" " in text and any(each in f"\n{text}" for each in padding)):
+        return None
+    with suppress(pa.ArrowInvalid):
+        data, kept = text.encode(), {names[place]: pa.string() for place in wanted}
+        table = pyarrow.csv.read_csv(
+            io.BytesIO(data),
+            pyarrow.csv.ReadOptions(
+                use_threads=False, block_size=min(len(data), 1 << 30), column_names=names
+            ),
+            pyarrow.csv.ParseOptions(delimiter=layout.separator, newlines_in_values=True),
+            pyarrow.csv.ConvertOptions(check_utf8=False, column_types=kept, include_columns=list(kept)),
+        )
+        columns = {int(name): pc.utf8_trim_whitespace(table[name].combine_chunks()) for name in kept}
+        filled = np.any([np.asarray(pc.binary_length(cells)) for cells in columns.values()], axis=0)
+        if len(table) == len(batch) and np.all(filled):
+            return columns
+    return None
+
+
+def _marks(columns: Iterable[Any], separator: str) -> set[str]:
+    """With no proof, 1.234 has a decimal point, unless the table hints at a country where it would not."""
+    text = pa.concat_arrays([cells[:1000] for cells in columns])
+    point, comma = (spelled_numbers(text, mark) for mark in ".,")
+    has_commas = pc.any(pc.match_substring(text.filter(~np.isnan(point)), ",")).as_py()
+    return decimal_marks(text, point, comma) or (set() if has_commas or separator == ";" else {"."})
+
+
+def _refuse_totals(path: Path, number: int, line: str, layout: Layout) -> None:
+    """A spreadsheet's row of sums would pass for one more site, task or vehicle."""
+    if plain(next(filter(str.strip, next(split([line], layout.separator), [])), "")) in _TOTALS:
+        raise InputError(f"{path}, line {number}: this looks like a row of totals. Remove or rename it.")
 
 
 def _is_partial(rows: list[list[str]]) -> bool:
     """Whether the last row has fewer cells than all others, or a last cell short of their fixed width."""
-    *others, last = rows
-    if others and len(last) < min(map(len, others)):
-        return True
+    others, last = [cells for cells in rows[:-1] if "".join(cells).strip()], rows[-1]
+    if not others or not "".join(last).strip().strip("`"):
+        return False
     widths = {len(cells[-1]) for cells in others}
-    return len(others) >= 5 and len(widths) == 1 and len(last[-1]) < min(widths)
+    is_short = len(others) >= 5 and len(widths) == 1 and len(last[-1]) < min(widths)
+    return is_short or len(last) < min(map(len, others))

@@ -12,6 +12,14 @@ from vecsim.inputs.traffic.recording import Recording
 _TRUE = ("true", "1", "yes", "on", "x", "t")  # as SUMO reads an option
 
 
+def sumo_seconds(text: str) -> float:
+    """From seconds, or from [days:]hours:minutes:seconds."""
+    parts = text.split(":")[::-1]
+    if len(parts) not in (1, 3, 4) or not all(abs(float(part)) < 1e11 for part in parts):
+        raise ValueError(text)
+    return sum(float(part) * seconds for part, seconds in zip(parts, (1, 60, 3600, 86400), strict=False))
+
+
 def read_fcd(path: Path, recording: Recording) -> None:
     recording.stepped = True
     reader = _Reader(path, recording)
@@ -42,9 +50,9 @@ class _Reader:
                 )
         elif tag == "timestep":
             try:
-                self.time = self.recording.clock.read(attributes["time"])
+                self.time = sumo_seconds(attributes["time"])
             except ValueError:
-                raise ValueError(f"{attributes['time']!r} is not a time like the others") from None
+                raise ValueError(f"{attributes['time']!r} is not a time") from None
             self.steps.append(self.time)
         elif tag == "vehicle":
             raise ValueError("a vehicle comes before the first <timestep>")
@@ -70,5 +78,7 @@ class _Reader:
         if self.steps:
             self.recording.add_steps(np.array(self.steps))
         if self.names:
-            self.recording.add_samples(self.names, *np.array(self.numbers).reshape(-1, 3).T)
+            self.recording.add_samples(
+                self.recording.number(self.names), *np.array(self.numbers).reshape(-1, 3).T
+            )
         self.steps, self.names, self.numbers = [], [], []

@@ -2,12 +2,13 @@
 
 import math
 from array import array
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from vecsim.errors import InputError
 from vecsim.inputs.plane import Floats
@@ -25,6 +26,7 @@ class Recording:
         self.path, self.clock, self.max_gap_s = path, clock, max_gap_s
         self._bounds = start, end
         self.unit: str | None = None
+        self.columns = ""  # which were read, in words
         self.utm = False
         self.stepped = False  # a simulator wrote every vehicle at every step
         self.exact = False  # the samples are waypoints, to be joined however far apart they are
@@ -32,6 +34,7 @@ class Recording:
         self.first, self.last, self._before_last = math.inf, -math.inf, -math.inf
         self.names: dict[str, int] = {}
         self.vehicles, self.times, self.xs, self.ys = array("i"), array("d"), array("d"), array("d")
+        self.trips = defaultdict[int, list[float]](list)  # when each vehicle's trips start, if it has any
         self.counts = Counter[str]()  # of each thing worth a note
 
     @cached_property
@@ -61,17 +64,25 @@ class Recording:
         """Takes note of every time in the file, whether or not a vehicle is there."""
         self.in_order &= bool(times[0] >= self.last and (times[1:] >= times[:-1]).all())
         self.first = min(self.first, float(times.min()))
-        latest = {self._before_last, self.last, *np.unique(times)[-2:].tolist()}
+        last = float(times.max())
+        latest = {self._before_last, self.last, float(times[times < last].max(initial=-math.inf)), last}
         self._before_last, self.last = sorted(latest)[-2:]
 
-    def add_samples(self, names: Sequence[str], times: Floats, xs: Floats, ys: Floats) -> None:
+    def number(self, names: Sequence[str]) -> NDArray[np.int32]:
+        known = self.names
+        return np.array([known.setdefault(name, len(known)) for name in names], np.int32)
+
+    def add_trips(self, vehicles: NDArray[np.int32], starts: Floats) -> None:
+        for vehicle, start in zip(vehicles.tolist(), starts.tolist(), strict=True):
+            self.trips[vehicle].append(start)
+
+    def add_samples(self, vehicles: NDArray[np.int32], times: Floats, xs: Floats, ys: Floats) -> None:
         start, end = self.window
         near = (times >= start - self.margin_s) & (times <= end + self.margin_s)
         placed = np.isfinite(xs) & np.isfinite(ys)
         self.counts["samples dropped for having no position"] += int((near & ~placed).sum())
-        kept, known = np.flatnonzero(near & placed), self.names
-        self.vehicles.extend([known.setdefault(names[row], len(known)) for row in kept.tolist()])
-        for store, values in (self.times, times), (self.xs, xs), (self.ys, ys):
+        kept = near & placed
+        for store, values in (self.vehicles, vehicles), (self.times, times), (self.xs, xs), (self.ys, ys):
             store.frombytes(values[kept].tobytes())
         if len(self.times) > MAX_SAMPLES:
             raise InputError(

@@ -11,8 +11,7 @@ from urllib.parse import unquote
 
 from vecsim.errors import InputError
 from vecsim.inputs.markup import parse_xml, root_tag
-from vecsim.inputs.tables.times import Clock
-from vecsim.inputs.traffic.fcd import read_fcd
+from vecsim.inputs.traffic.fcd import read_fcd, sumo_seconds
 from vecsim.inputs.traffic.recording import Recording
 
 # Outputs, and whatever would make SUMO wait for a client, pick its own seed or read other options.
@@ -31,7 +30,7 @@ def run_sumo(path: Path, recording: Recording, needed_s: float) -> None:
     for file in sumo_inputs(path):
         if ".xml" in file.suffixes:
             root_tag(file)  # refuses entities, which SUMO would expand
-    recording.stepped, recording.clock.kind = True, "number"
+    recording.stepped = True
     start, end = recording.window
     start = max(start, *(_time(path, options, name, 0.0) for name in ("begin", "device.fcd.begin")))
     end = min(end, start + needed_s)
@@ -85,7 +84,7 @@ def _options(path: Path) -> dict[str, str]:
 
 def _time(path: Path, options: dict[str, str], name: str, default: float) -> float:
     try:
-        time_s = Clock().read(options.get(name, "-1"))
+        time_s = sumo_seconds(options.get(name, "-1"))
     except ValueError:
         raise InputError(f"{path}: the {name} {options[name]!r} is not a time.") from None
     return time_s if time_s >= 0 else default

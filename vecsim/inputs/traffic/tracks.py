@@ -16,14 +16,23 @@ MAX_WILD_RUN = 3  # a vehicle seen more often than this at the far place has rea
 class Limits:
     gap_s: float
     speed_mps: float
+    trip_starts: Floats | None = None  # sorted
 
     def gaps(self, track: Track) -> NDArray[np.bool_]:
-        return np.asarray(np.diff(track[0]) > self.gap_s + 1e-6)
+        gaps = np.diff(track[0]) > self.gap_s + 1e-6
+        if self.trip_starts is not None:
+            gaps |= np.diff(np.searchsorted(self.trip_starts, track[0], side="right")) > 0
+        return np.asarray(gaps)
 
     def leaps(self, track: Track) -> NDArray[np.bool_]:
         """A second's travel is always allowed, or noise and lane changes would be leaps at high rates."""
         seconds, east, north = np.diff(track)
         return np.asarray(np.hypot(east, north) > self.speed_mps * np.maximum(abs(seconds), 1))
+
+
+def leg_speeds(track: Track) -> Floats:
+    seconds, east, north = np.diff(track)
+    return np.asarray(np.hypot(east, north) / seconds)
 
 
 def without_wild_fixes(track: Track, limits: Limits) -> Track:
@@ -64,7 +73,8 @@ def crop(track: Track, stays: Stays, end: float) -> tuple[Track, Stays]:
     edges = [edge for edge in (0.0, end) if any(enter <= edge <= leave for enter, leave in stays)]
     if times[-1] < end:  # it halts at its last sample, and needs no other
         edges = [edge for edge in edges if edge == 0]
-    at = np.union1d(times[(times >= 0) & (times <= end)], edges)
     inside = [(max(enter, 0.0), np.inf if leave >= end else leave) for enter, leave in stays if enter <= end]
-    cropped = np.array([at, np.interp(at, times, xs), np.interp(at, times, ys)])
-    return cropped, [(enter, leave) for enter, leave in inside if enter < leave]
+    if times[0] < 0 or times[-1] > end or not set(edges) <= {times[0], times[-1]}:
+        at = np.union1d(times[(times >= 0) & (times <= end)], edges)
+        track = np.array([at, np.interp(at, times, xs), np.interp(at, times, ys)])
+    return track, [(enter, leave) for enter, leave in inside if enter < leave]

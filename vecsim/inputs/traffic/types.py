@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
@@ -24,6 +25,10 @@ class Traffic:
     duration_s: float  # the time of the last step
     vehicles: list[Trajectory]  # by first appearance, then by name
     notes: list[str]  # what was dropped or assumed
+    path: Path
+    step_s: float  # the usual time between samples; 0 if they are waypoints
+    starts_at: str  # the file's own time at time 0, in words
+    columns: str  # those of a table that were read, in words
 
     @cached_property
     def corners(self) -> tuple[Point, Point]:
