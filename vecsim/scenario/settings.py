@@ -10,7 +10,7 @@ from vecsim.scenario import units
 from vecsim.scenario.distributions import Constant, Distribution
 from vecsim.scenario.fields import Drawn, Fixed
 from vecsim.scenario.nodes import Kind, NodeDefaults, NodeGroup
-from vecsim.scenario.places import RoadModel
+from vecsim.scenario.places import Area, RoadModel
 from vecsim.scenario.plug_ins import PlugIn
 from vecsim.scenario.radio import Radio, Wiring
 from vecsim.scenario.table import (
@@ -113,6 +113,7 @@ class Scenario(Table):
     cost: Cost = Field(default_factory=Cost)
     radio: Radio | None = None
     roads: RoadModel | None = None
+    area: Area | None = None
     backhaul: dict[str, Wiring] = {}
     tasks: dict[str, TaskClass] = Field(min_length=1)
     kinds: dict[Kind, NodeDefaults] = {}
