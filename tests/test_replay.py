@@ -120,7 +120,6 @@ def test_the_table_is_an_input_and_rows_left_out_are_noted(tmp_path):
     [
         ("time,vehicle\n1,cart\n", {}, "'cart' is not among the vehicles.*mean 'car'"),
         ("time,vehicle\n1,\n", {}, "line 2: vehicle '' is empty"),
-        ("time,cycles\n1,1\n", {"nodes.car.count": 2}, "no vehicle column"),
         ("time,cycles\n1,1\n2,0\n", {}, "line 3: cycles '0' must be above zero"),
         ("time,input_bits\n1,-1\n", {}, "must be zero or more"),
         ("time,input_bits\n1,1\n", {"tasks.job.cycles": None}, "no cycles column"),

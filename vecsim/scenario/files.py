@@ -1,7 +1,9 @@
 """Finding and loading scenario files."""
 
 import json
+import re
 import tomllib
+import unicodedata
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from importlib.resources import files
@@ -19,6 +21,7 @@ from vecsim.scenario.settings import Scenario
 
 MAX_FILE_BYTES = 10_000_000
 _MAX_REPORTED = 5
+_LOOK_ALIKES = {"Zs", "Zl", "Cf", "Pi", "Pf", "Pd", "Sm"}  # spaces, invisible marks, quotes, dashes and minus
 
 
 def shipped() -> dict[str, Path]:
@@ -76,8 +79,19 @@ def read(path: Path) -> Document:
     except UnicodeDecodeError:
         raise InputError("is not UTF-8 text. Save the scenario as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
-        raise InputError(
-            f'is not valid TOML: {error}. Quantities need quotes, as in cpu = "2 GHz".'
-        ) from None
+        raise InputError(f"is not valid TOML: {error}. {_likely_cause(text, str(error))}") from None
     except (ValueError, KeyError, TypeError):
         raise InputError("is neither a TOML scenario nor the manifest.json of a results folder.") from None
+
+
+def _likely_cause(text: str, error: str) -> str:
+    """Text pasted from a page brings spaces, quotes and dashes that only look like the plain ones."""
+    place = re.search(r"line (\d+), column (\d+)\)$", error)
+    rest = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :] if place else ""
+    for character in rest.partition("#")[0]:
+        if not character.isascii() and unicodedata.category(character) in _LOOK_ALIKES:
+            name = unicodedata.name(character, "character").lower()
+            return (
+                f"The line has a {name} (U+{ord(character):04X}), as pasted text can. Type that part again."
+            )
+    return 'Quantities need quotes, as in cpu = "2 GHz".'

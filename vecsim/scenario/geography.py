@@ -10,21 +10,36 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import repeat
+from math import isfinite
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vecsim.errors import InputError, SettingError
-from vecsim.scenario.places import Along, Driving, Grid, Highway, Ring, RoadFile, RoadModel, Sites, Trace
+from vecsim.scenario.places import (
+    Along,
+    Area,
+    Driving,
+    Grid,
+    Highway,
+    Ring,
+    RoadFile,
+    RoadModel,
+    Sites,
+    Trace,
+)
 from vecsim.scenario.settings import Scenario
 
 if TYPE_CHECKING:
-    from vecsim.inputs.plane import Plane, Point
+    from vecsim.inputs.area import Box
+    from vecsim.inputs.plane import Floats, Plane, Point
     from vecsim.inputs.roads.network import Roads
     from vecsim.inputs.traffic.types import Traffic
 
 ON_ROAD_M = 20.0  # leaves room for wide roads, junctions and the error of a GPS fix
 LEAST_SHARE_ON_ROADS = 0.75
 _PROBES = 200
+# The readers name these options as `read_traffic` does, with their units.
+_IN_PYTHON = {"max_gap": "max_gap_s", "max_speed": "max_speed_mps", "interval": "interval_s"}
 
 
 @dataclass
@@ -37,6 +52,7 @@ class Geography:
     sites: dict[str, list[Point]] = field(default_factory=dict)
     files: list[Path] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    area: Floats | None = None  # its corners, one in each row
 
     @property
     def distinct_traffic(self) -> dict[Traffic, str]:
@@ -49,6 +65,7 @@ class _Sources:
     """All the settings that a geography depends on. The dictionaries are by group."""
 
     roads: RoadModel | None
+    area: Area | None = None
     along: dict[str, str | Path] = field(default_factory=dict)
     sites: dict[str, Sites] = field(default_factory=dict)
     traces: dict[str, Trace] = field(default_factory=dict)
@@ -74,7 +91,7 @@ def load_geography(scenario: Scenario) -> Geography:
 
 
 def _sources(scenario: Scenario) -> _Sources:
-    sources = _Sources(scenario.roads)
+    sources = _Sources(scenario.roads, scenario.area)
     for name, group in scenario.nodes.items():
         if isinstance(group.position, Along):
             sources.along[name] = group.position.along
@@ -84,6 +101,8 @@ def _sources(scenario: Scenario) -> _Sources:
             sources.traces[name] = group.mobility.model_copy(update={"share": 1.0})
             if group.mobility.file.suffix.lower() == ".sumocfg":
                 sources.sumo_s = scenario.duration
+    if sources.area and not (sources.traces or sources.sites):
+        raise SettingError("area", "has no effect, as it crops only traffic files and site lists. Remove it.")
     return sources
 
 
@@ -101,29 +120,61 @@ def _files(sources: _Sources) -> Iterator[Path]:
 
 def _read(sources: _Sources, files: list[Path]) -> Geography:
     from vecsim.inputs.plane import Plane
-    from vecsim.inputs.sites import read_sites
 
     geography, plane = Geography(files=files), Plane()
     # Roads come first, so that a SUMO network's own metres become the plane.
     if sources.roads or sources.along:
         _read_roads(sources, plane, geography)
     roads_are_placed = plane.fixed
-    plane_is_sumos = plane.fixed and not plane.projections
+    box = _box(sources.area, plane) if sources.area else None
     in_metres = _read_traces(sources, plane, geography)
     for name, each in sources.sites.items():
         with _at(f"nodes.{name}.position.sites"):
-            xs, ys = read_sites(each.sites, plane, columns=each.columns, coordinates=each.coordinates)
-        geography.sites[name] = list(zip(xs.tolist(), ys.tolist(), strict=True))
-    if in_metres and plane.projections and not plane_is_sumos:
+            geography.sites[name] = _read_sites(each, plane, box, geography.notes)
+    if in_metres and plane.projections and not plane.is_sumos:
         problem = "is in metres and another input is in degrees, so they cannot be lined up."
         fix = 'Name its SUMO network in [roads] with model = "file", or give the traffic in degrees.'
         raise SettingError(f"nodes.{in_metres[0]}.mobility.file", f"{problem} {fix}")
+    if box:
+        with _at("area"):
+            cropped = {traffic: box.crop(traffic) for traffic in geography.distinct_traffic}
+        geography.traffic = {name: cropped[traffic] for name, traffic in geography.traffic.items()}
+        geography.area = box.outline()
+    geography.notes[:0] = [note for each in geography.distinct_traffic for note in each.notes]
     if geography.roads and plane.projections and not roads_are_placed:
         geography.notes.append(
             "The roads have no place on Earth, so the positions in degrees are not lined up with them."
         )
     geography.notes += _off_the_roads(geography)
     return geography
+
+
+def _box(area: Area, plane: Plane) -> Box:
+    from vecsim.inputs.area import Box
+
+    with _at("area"):
+        return Box.on(plane, {axis: sides for axis, sides in area if sides})
+
+
+def _read_sites(sites: Sites, plane: Plane, box: Box | None, notes: list[str]) -> list[Point]:
+    from vecsim.inputs.plane import corners_of
+    from vecsim.inputs.sites import read_sites
+
+    projections = plane.projections
+    xs, ys = read_sites(sites.sites, plane, **sites.model_dump(exclude={"sites"}))
+    if box:
+        if box.in_degrees and plane.projections == projections and not plane.is_sumos:
+            raise InputError(f"{sites.sites}: the sites are in metres, so give `area` as x and y.")
+        if not (inside := box.holds(xs, ys)).any():
+            raise InputError(f"{sites.sites}: no site lies in the `area`.{box.hint(*corners_of(xs, ys))}")
+        if not inside.all():
+            notes.append(f"{sites.sites}: sites dropped for lying outside the area: {(~inside).sum():,}.")
+        xs, ys = xs[inside], ys[inside]
+    if not isfinite(abs(xs).max() + abs(ys).max()):
+        raise InputError(
+            f"{sites.sites}: the sites are too far from the scenario's other inputs to share a map."
+        )
+    return list(zip(xs.tolist(), ys.tolist(), strict=True))
 
 
 def _read_roads(sources: _Sources, plane: Plane, geography: Geography) -> None:
@@ -160,7 +211,6 @@ def _read_traces(sources: _Sources, plane: Plane, geography: Geography) -> list[
                 raise InputError(f"must read the file with the options of '{first}'.")
             if name == first:
                 geography.traffic[name] = _read_trace(trace, plane, sources.sumo_s)
-                geography.notes += geography.traffic[name].notes
                 in_metres += [name] if plane.projections == projections else []
         geography.traffic[name] = geography.traffic[first]
     return in_metres
@@ -169,15 +219,10 @@ def _read_traces(sources: _Sources, plane: Plane, geography: Geography) -> list[
 def _read_trace(trace: Trace, plane: Plane, needed_s: float) -> Traffic:
     from vecsim.inputs.traffic.load import load_traffic
 
-    options = trace.model_dump(include={"columns", "coordinates", "start", "end", "date_format"})
-    return load_traffic(
-        trace.file,
-        plane,
-        max_gap_s=trace.max_gap,
-        max_speed_mps=trace.max_speed,
-        needed_s=needed_s,
-        **options,
-    )
+    options = {
+        _IN_PYTHON.get(key, key): value for key, value in trace if key not in ("model", "file", "share")
+    }
+    return load_traffic(trace.file, plane, needed_s=needed_s, **options)
 
 
 def _off_the_roads(geography: Geography) -> Iterator[str]:
@@ -223,6 +268,10 @@ def _at(key: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        # The readers name these two options as `read_traffic` does.
-        problem = str(error).replace("max_gap_s", "max_gap").replace("max_speed_mps", "max_speed")
-        raise SettingError(key, problem) from None
+        raise SettingError(key, _as_in_scenario(str(error))) from None
+
+
+def _as_in_scenario(message: str) -> str:
+    for key, in_python in _IN_PYTHON.items():
+        message = message.replace(f"`{in_python}`", f"`{key}`")
+    return message

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING
 
 from vecsim.errors import InputError, SettingError, suggest
+from vecsim.scenario.dealing import deal, stays_in_every_run
 from vecsim.scenario.geography import Geography
 from vecsim.scenario.limits import possible_names
 from vecsim.scenario.settings import Scenario, TaskClass
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
 class Workload:
     runs: dict[int, dict[str, Tasks]]  # by their number in the table, then by vehicle
     files: list[Path]
+    dealt: bool  # the table has no vehicle column, and several vehicles take turns
 
     def of_run(self, run: int) -> dict[str, Tasks]:
         """Beyond the recorded runs, they come round again. So a single one serves all."""
@@ -32,52 +35,61 @@ class Workload:
 
     @property
     def tasks_per_run(self) -> float:
-        return fmean(sum(len(tasks["time"]) for tasks in run.values()) for run in self.runs.values())
+        return fmean(map(_count, self.runs.values()))
 
 
 def load_workloads(scenario: Scenario, geography: Geography, notes: list[str]) -> dict[str, Workload]:
     workloads = {}
     for name, settings in scenario.tasks.items():
         if settings.replay:
-            vehicles = [
-                each for group in settings.sources for each in possible_names(scenario, group, geography)
-            ]
             try:
-                workloads[name] = _load(scenario, name, settings.replay, vehicles, notes)
+                workloads[name] = _load(scenario, name, settings.replay, geography, notes)
             except InputError as error:
                 raise SettingError(f"tasks.{name}.replay", str(error)) from None
     return workloads
 
 
-def _load(scenario: Scenario, name: str, replay: Replay, vehicles: list[str], notes: list[str]) -> Workload:
+def _load(scenario: Scenario, name: str, replay: Replay, geography: Geography, notes: list[str]) -> Workload:
     from vecsim.inputs.workloads import read_tasks, table_files
 
-    recorded = read_tasks(replay.file, replay.columns, replay.start, replay.date_format)
+    options = {key: value for key, value in replay if key not in ("file", "run", "task_class")}
+    recorded, sources = read_tasks(replay.file, **options), scenario.tasks[name].sources
+    vehicles = [each for group in sources for each in possible_names(scenario, group, geography)]
     chosen, known = _class(recorded, scenario, name, replay), set(vehicles)
     runs: dict[int, dict[str, Tasks]] = {run: {} for run in _runs(recorded, scenario.runs, replay)}
-    outside = 0
+    left_out = Counter[str]()
     for (task_class, run, vehicle), tasks in recorded.items():
         if task_class == chosen and run in runs:
-            if not vehicle and len(vehicles) != 1:
-                raise InputError("the table has no vehicle column, and several make these tasks. Add one.")
             if vehicle and vehicle not in known:
                 raise InputError(
                     f"'{vehicle}' is not among the vehicles in `from`. {suggest(vehicle, vehicles)}"
                 )
             _check_sizes(scenario.tasks[name], tasks)
             within = (tasks["time"] >= 0) & (tasks["time"] < scenario.duration)
-            outside += int((~within).sum())
-            runs[run][vehicle or vehicles[0]] = {role: values[within] for role, values in tasks.items()}
+            left_out["lie outside the run's time"] += int((~within).sum())
+            tasks = {role: values[within] for role, values in tasks.items()}
+            if vehicle or len(vehicles) == 1:
+                runs[run][vehicle or vehicles[0]] = tasks
+            else:
+                runs[run] = deal(tasks, stays_in_every_run(scenario, sources, geography))
+                left_out["come when no vehicle is present"] += len(tasks["time"]) - _count(runs[run])
     if others := sorted(_unclaimed(recorded, scenario) - {chosen}):
         notes.append(f"These classes of {replay.file.name} are not replayed: {', '.join(others[:30])}.")
-    workload = Workload(runs, table_files(replay.file))
+    dealt = len(vehicles) != 1 and not any(vehicle for _, _, vehicle in recorded)
+    workload = Workload(runs, table_files(replay.file), dealt)
     if not workload.tasks_per_run:
-        raise InputError(f"no task lies within the run's {scenario.duration:g} s. Set the option `start`.")
-    if outside:
-        notes.append(
-            f"Tasks of {replay.file.name} that lie outside the run's time are left out: {outside:,}."
+        raise InputError(
+            f"no task lies within the run's {scenario.duration:g} s, with a vehicle there to make it. "
+            "Set the option `start`, or state the unit of time with the option `units`."
         )
+    notes += [
+        f"Tasks of {replay.file.name} that {why} are left out: {n:,}." for why, n in left_out.items() if n
+    ]
     return workload
+
+
+def _count(by_vehicle: dict[str, Tasks]) -> int:
+    return sum(len(tasks["time"]) for tasks in by_vehicle.values())
 
 
 def _unclaimed(recorded: Recorded, scenario: Scenario) -> set[str]:
