@@ -1,14 +1,17 @@
 """What `check` prints: a study as vecsim has understood it."""
 
 from collections import Counter
+from collections.abc import Sequence
 
+from vecsim.cli.data_overview import describe_data
 from vecsim.cli.printing import plain_console
 from vecsim.scenario.paths import split_file
 from vecsim.study.plan import Study
 from vecsim_analysis.labels import policy_label
 
 
-def print_plan(study: Study) -> None:
+def print_plan(study: Study, more: Sequence[str] = ()) -> None:
+    """`more` are lines to follow those on the data files."""
     scenario, console = study.scenario, plain_console(width=1000)
     kinds: Counter[str] = Counter()
     for name, group in scenario.nodes.items():
@@ -23,6 +26,8 @@ def print_plan(study: Study) -> None:
         keys = " × ".join(" with ".join(axis) for axis in study.axes)
         total = len(study.points) * len(study.policies) * scenario.runs
         console.print(f"  sweep     {len(study.points):,} points of {keys}, so {total:,} runs in all")
+    for line in [*describe_data(scenario, study.inputs), *more]:
+        console.print(f"  {line}")
     for note in study.notes:
         console.print(f"  {note}")
     for spec in study.policies:
@@ -32,7 +37,3 @@ def print_plan(study: Study) -> None:
             console.print(f"  runs the Python module {spec.reference}")
     for key, plug_in in scenario.plug_ins.items():
         console.print(f"  {key} runs {'the Python file ' if plug_in.code_files else ''}{plug_in.use}")
-    for name, task_class in scenario.tasks.items():
-        if task_class.replay:
-            columns = ", ".join(study.inputs.workloads[name].columns)
-            console.print(f"  tasks.{name} replays {columns} from {task_class.replay.file}")
