@@ -63,9 +63,9 @@ def test_bad_sites(read, text, message):
 
 
 def test_a_long_table_comes_in_runs(tmp_path):
-    (tmp_path / "tasks.csv").write_text("Kind,Size\n" + "".join(f"k{n},{n}\n" for n in range(30_000)))
+    (tmp_path / "tasks.csv").write_text("Kind,Size\n" + "".join(f"k{n},{n}\n" for n in range(60_000)))
     roles = {"kind": Role(("kind",)), "bits": Role(("bits", "size"))}
     runs = list(read_table(tmp_path / "tasks.csv", roles, TableOptions()))
     assert len(runs) > 1
-    assert np.concatenate([rows.numbers("bits") for rows in runs]).tolist() == list(range(30_000))
-    assert (runs[-1].names("kind")[0][-1], runs[-1].lines[-1]) == ("k29999", 30_001)
+    assert np.concatenate([rows.numbers("bits") for rows in runs]).tolist() == list(range(60_000))
+    assert (runs[-1].names("kind")[0][-1], runs[-1].lines[-1]) == ("k59999", 60_001)

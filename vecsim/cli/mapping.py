@@ -19,7 +19,7 @@ def write_map(path: Path, study: Study, groups: list[Group], shares: Shares | No
     time_s = _busiest_moment(groups, duration_s)
     unreached = [points[~near.any(axis=0)] for _, points, near in in_reach(groups, time_s)]
     networks = dict.fromkeys(filter(None, [geography.roads, *geography.along.values()]))
-    title = f"{study.name}: tracks over {duration_s:g} s, and nodes at {time_s:.4g} s of the first run"
+    title = f"{study.name}: tracks over {duration_s:g} s, and nodes at {time_s:,.{0 if time_s >= 20 else 2}f} s of the first run"
     if shares:
         title += f"\n{percent(shares.in_all)} of vehicle time is within reach of a server"
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -27,7 +27,7 @@ def write_map(path: Path, study: Study, groups: list[Group], shares: Shares | No
         path,
         title,
         [_layer(group, time_s, duration_s) for group in groups],
-        roads=[shape for network in networks for shape in network.shapes()],
+        roads=[np.array(road.shape) for network in networks for road in network.all],
         unreached=np.concatenate([np.empty((0, 2)), *unreached]),
         area=geography.area,
     )

@@ -129,7 +129,9 @@ def describe_reach(shares: Shares | None) -> list[str]:
 
 def percent(share: float) -> str:
     """0% and 100% mean none and all."""
-    return f"{share if share in (0, 1) else min(max(share, 0.01), 0.99):.0%}"
+    if share in (0, 1) or 0.01 <= share <= 0.99:
+        return f"{share:.0%}"
+    return f"{min(max(share, 0.001), 0.999):.1%}"
 
 
 def _stations_near(points: Floats, stations: Floats, reaches_m: Floats) -> NDArray[np.int64]:

@@ -43,5 +43,16 @@ def parse_xml(
 
 def root_tag(path: Path) -> str:
     """A DOCTYPE can only come before it, so a file that has one to give is safe for any other parser."""
-    tags: list[str] = []
-    return next(tags[0] for _ in parse_xml(path, lambda tag, _: tags.append(tag)) if tags)
+
+    def stop(tag: str, _: object) -> None:
+        raise _Found(tag)
+
+    try:
+        list(parse_xml(path, stop))
+    except _Found as found:
+        return str(found)
+    raise AssertionError("XML with no tag is refused")
+
+
+class _Found(Exception):
+    """Stops the parser."""

@@ -36,7 +36,8 @@ class Plane:
     def project(self, lon: Floats, lat: Floats) -> tuple[Floats, Floats]:
         if not self.fixed:
             # Centred on the data, so that distances across a city are true to a few parts in a million.
-            centre_lon, centre_lat = np.quantile([lon, lat], 0.5, axis=1, method="lower")
+            middle = (len(lon) - 1) // 2
+            centre_lon, centre_lat = (np.partition(each, middle)[middle] for each in (lon, lat))
             self.fix(f"+proj=aeqd +lon_0={centre_lon} +lat_0={centre_lat} +datum=WGS84")
         self.projections += 1
         x, y = self._projection(lon, lat)

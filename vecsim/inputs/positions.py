@@ -17,12 +17,11 @@ from vecsim.inputs.tables.layout import plain
 from vecsim.inputs.tables.rows import scaled
 from vecsim.inputs.units import split_heading
 
-_LON, _LAT = ("lon", "longitude", "lng", "long"), ("lat", "latitude")
 POSITION_ROLES = {
-    "x": Role(("x_m", "easting", "x"), "m", ("x", "easting")),
-    "y": Role(("y_m", "northing", "y"), "m", ("y", "northing")),
-    "lon": Role((*_LON, "lon_deg", "longitude_deg"), "deg", _LON),
-    "lat": Role((*_LAT, "lat_deg", "latitude_deg"), "deg", _LAT),
+    "x": Role(("x_m", "easting", "x"), "m"),
+    "y": Role(("y_m", "northing", "y"), "m"),
+    "lon": Role(("lon", "longitude", "lng", "long", "lon_deg", "longitude_deg"), "deg"),
+    "lat": Role(("lat", "latitude", "lat_deg", "latitude_deg"), "deg"),
     "position": Role(("polyline", "wkt", "geometry", "geom", "the_geom", "point", "position"), "m"),
 }
 _CHOICES = {"coordinates": ("metres", "degrees"), "axis_order": ("lon-lat", "lat-lon")}

@@ -14,7 +14,7 @@ from vecsim.errors import InputError
 MAX_GZIP_RATIO = 250  # traffic packs 5 to 20 times
 GZIP_ALLOWANCE = 1_000_000
 MAX_LINE_LENGTH = 1_000_000
-BATCH = 20_000
+BATCH = 50_000
 _BLOCK = 1 << 16
 _Item = TypeVar("_Item")
 

@@ -17,17 +17,15 @@ from vecsim.inputs.tables.times import FRAMES, Clock
 
 MAX_ROWS = 20_000_000
 SIZES = ("input_bits", "output_bits", "cycles", "deadline_s", "budget")
-_TIMES = ("time", "timestamp", "arrival")
+_TIMES = ("created_s", "time_s", "arrival_s", "time", "timestamp", "arrival")
 # A size is known only by a heading that gives its unit.
 _ROLES = {
-    "time": Role(
-        ("created_s", "time_s", "arrival_s", *_TIMES), "s", ("created", *_TIMES, "arrival_time"), FRAMES
-    ),
+    "time": Role(_TIMES, "s", ("created", "arrival_time"), FRAMES),
     "date": Role(("date",)),
     "vehicle": Role(("vehicle", "vehicle_id")),
     "input_bits": Role(("input_bits",), "bit", ("input", "input_size", "size", "data_size", "task_size")),
     "output_bits": Role(("output_bits",), "bit", ("output", "output_size", "result_size")),
-    "cycles": Role(("cycles",), "cycle", ("cycles", "cpu", "work")),
+    "cycles": Role(("cycles",), "cycle", ("cpu", "work")),
     "deadline_s": Role(("deadline_s",), "s", ("deadline",)),
     **{name: Role((name,)) for name in ("budget", "task", "task_class", "policy", "run")},
 }

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from vecsim.inputs.units import split_heading, word_factors
 
 Columns = Mapping[str, str] | Sequence[str] | None
 _SEPARATORS = "\t;|, "  # those that are rare inside a cell come first
-_NUMBER = re.compile(r"[-+−]?[.,]?\d[\d.,' \xa0\u202f]*([eE][-+]?\d+)?")
+NUMBER = re.compile(r"[-+−]?[.,]?\d[\d.,' \xa0\u202f]*([eE][-+]?\d+)?")
 
 
 class Role(NamedTuple):
@@ -21,21 +22,24 @@ class Role(NamedTuple):
 
     names: tuple[str, ...]
     unit: str = ""  # that its numbers are wanted in
-    with_unit: tuple[str, ...] = ()  # headings that count if a unit follows, as size does in size_kB
+    with_unit: tuple[
+        str, ...
+    ] = ()  # more headings, which count only if a unit follows, as size does in size_kB
     last_resort: tuple[str, ...] = ()
 
     def find(self, headings: Sequence[str]) -> str | None:
         by_name = {plain(heading): heading for heading in headings}
         by_stem = {plain(split_heading(heading)[0]): heading for heading in headings}
-        found = [by_name[key] for key in map(plain, self.names) if key in by_name]
-        found = found or [
-            h for key in map(plain, self.with_unit) if self._has_unit(h := by_stem.get(key, ""))
-        ]
-        return next(iter(found or [by_name[k] for k in map(plain, self.last_resort) if k in by_name]), None)
+        found = chain(
+            (by_name.get(plain(name)) for name in self.names),
+            filter(self._has_unit, (by_stem.get(plain(name), "") for name in self.names + self.with_unit)),
+            (by_name.get(plain(name)) for name in self.last_resort),
+        )
+        return next(filter(None, found), None)
 
     def _has_unit(self, heading: str) -> bool:
         _, word, in_brackets = split_heading(heading)
-        return in_brackets or bool(word and word_factors(word, self.unit))
+        return in_brackets or bool(self.unit and word and word_factors(word, self.unit))
 
 
 Roles = Mapping[str, Role]
@@ -70,7 +74,7 @@ def find_layout(path: Path, head: list[str], roles: Roles, columns: Columns) -> 
 
     def likeness(candidate: tuple[str, int]) -> tuple[int, bool]:
         separator, line = candidate
-        cells = [cell for cell in tables[separator][line] if cell[:1].isalpha() or not _NUMBER.match(cell)]
+        cells = [cell for cell in tables[separator][line] if cell[:1].isalpha() or not NUMBER.match(cell)]
         likely = [cell for cell in cells if {plain(cell), plain(split_heading(cell)[0])} & stems]
         known = {plain(name) for role in roles.values() if likely and (name := role.find(likely))}
         if not (found := len(known | (named and named.intersection(map(plain, tables[separator][line]))))):
@@ -111,7 +115,7 @@ def place_roles(path: Path, headings: list[str], roles: Roles, columns: Columns)
     for role, name in (columns or {}).items():
         if role not in roles:
             raise InputError(f"{path}: `columns` has the unknown role '{role}'. {suggest(role, roles)}")
-        named[role] = Role((name,), roles[role].unit, (name,)).find(headings)
+        named[role] = Role((name,), roles[role].unit).find(headings)
         if named[role] is None:
             raise InputError(f"{path}: there is no column '{name}'. {suggest(name, headings)}")
     free = [heading for heading in headings if heading not in named.values()]
@@ -133,7 +137,7 @@ def _without_header(tables: dict[str, list[list[str]]], listed: int) -> Layout:
 
 def _first_row(rows: list[list[str]], width: int) -> int:
     """Only below a title is a line with numbers passed over for its width: it may be a damaged row."""
-    numeric = [line for line, cells in enumerate(rows) if any(map(_NUMBER.fullmatch, cells))] or [0]
+    numeric = [line for line, cells in enumerate(rows) if any(map(NUMBER.fullmatch, cells))] or [0]
     if any(0 < len(cells) != width for cells in rows[: numeric[0]]):
         return next((line for line in numeric if len(rows[line]) == width), numeric[0])
     return numeric[0]

@@ -21,6 +21,7 @@ from vecsim.inputs.tables.layout import Layout, Roles, find_layout, place_roles,
 from vecsim.inputs.tables.rows import Rows, TableOptions, decimal_marks, spelled_numbers
 from vecsim.inputs.text import BATCH, CutOffError, batches, read_lines
 
+FEW_ROWS = 500
 _HEAD = 50
 _TOTALS = ("total", "totals", "grandtotal", "sum")
 
@@ -68,7 +69,7 @@ def _read_parquet(path: Path, roles: Roles, options: TableOptions) -> Iterator[R
         with pq.ParquetFile(path) as file:
             rows, places = _start(path, file.schema_arrow.names, roles, options)
             wanted = list({rows.header[place] for place in places.values()})
-            yield from _typed(rows, places, file.iter_batches(5 * BATCH, columns=wanted), "row")
+            yield from _typed(rows, places, file.iter_batches(BATCH, columns=wanted), "row")
     except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
         raise InputError(f"{path}: this Parquet file is cut off or damaged ({error})") from None
 
@@ -134,10 +135,10 @@ def _parse(
 
 
 def _parse_regular(batch: list[str], layout: Layout, wanted: set[int]) -> dict[int, Any] | None:
-    """None unless each line is one full row."""
+    """None unless each line is one full row, and there are enough of them to pay for starting Arrow."""
     text, names = "".join(batch), [str(place) for place in range(len(layout.headings))]
-    padding = ("  ", " \n", "\n ") if layout.separator == " " else (f'{layout.separator} "', '\n "')
-    if not text or batch[-1].count('"') % 2 or (" " in text and any(each in f"\n{text}" for each in padding)):
+    padding = ("  ", " \n", "\n ") if layout.separator == " " else (' "',) * ('"' in text)
+    if len(batch) < FEW_ROWS or batch[-1].count('"') % 2 or any(each in text for each in padding):
         return None
     with suppress(pa.ArrowInvalid):
         data, kept = text.encode(), {names[place]: pa.string() for place in wanted}
@@ -159,6 +160,8 @@ def _parse_regular(batch: list[str], layout: Layout, wanted: set[int]) -> dict[i
 def _marks(columns: Iterable[Any], separator: str) -> set[str]:
     """With no proof, 1.234 has a decimal point, unless the table hints at a country where it would not."""
     text = pa.concat_arrays([cells[:1000] for cells in columns])
+    if separator != ";" and not pc.any(pc.match_substring(text, ",")).as_py():
+        return {"."}
     point, comma = (spelled_numbers(text, mark) for mark in ".,")
     has_commas = pc.any(pc.match_substring(text.filter(~np.isnan(point)), ",")).as_py()
     return decimal_marks(text, point, comma) or (set() if has_commas or separator == ";" else {"."})

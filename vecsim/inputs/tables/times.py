@@ -14,8 +14,8 @@ import pyarrow.compute as pc
 
 from vecsim.errors import InputError
 from vecsim.inputs.plane import Floats
-from vecsim.inputs.tables.layout import plain
-from vecsim.inputs.tables.rows import Rows, scaled, spelled_numbers
+from vecsim.inputs.tables.layout import NUMBER, plain
+from vecsim.inputs.tables.rows import Rows, scaled
 
 Kind = Literal["number", "clock time", "date", "date with a time zone"]
 FRAMES = ("frame", "frame_id", "frames", "frame_no", "frame_num", "frame_number", "frame_idx", "frame_index")
@@ -94,9 +94,9 @@ class Clock:
         _refuse(rows.blank("time"), "is empty")
         if pa.types.is_duration(cells.type):
             return "number", np.asarray(cells.cast(pa.duration("us"), safe=False).cast(pa.int64())) / 1e6
-        first = cells[:1].cast(pa.string())
-        if not self._format and (self.kind == "number" or (not self.kind and _is_number(first))):
-            self._padded |= bool(re.match(r"0\d{3}", first[0].as_py()))
+        first = str(cells[0].as_py())
+        if not self._format and (self.kind == "number" or (not self.kind and NUMBER.fullmatch(first))):
+            self._padded |= bool(re.match(r"0\d{3}", first))
             return "number", self._numbers(rows)
         has_unit = self._given or "time" in (rows.options.units or {})
         _refuse(has_unit, "is not a number, but an option gives it a unit or a frame rate")
@@ -163,10 +163,6 @@ class Clock:
 def _refuse(faulty: Any, problem: str) -> None:
     if np.asarray(faulty).any():
         raise _BadTime(problem, faulty)
-
-
-def _is_number(cell: Any) -> bool:
-    return not np.isnan([spelled_numbers(cell, mark) for mark in ".,"]).all()
 
 
 def _joined(dates: Any, times: Any) -> Any:

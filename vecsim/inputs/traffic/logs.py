@@ -23,11 +23,11 @@ def _sumo(attribute: str) -> tuple[str, ...]:
     return *names, *(f"timestep_{name}" for name in names)  # the second with --output.column-header full
 
 
-_TIMES = ("timestamp", "datetime", "time", "unix_time", "t")
+_TIMES = ("timestep_time", "time_s", "timestamp", "datetime", "time", "unix_time", "t")
 _VEHICLES = ("vehicle", "vehicle_id", "veh_id", "taxi_id", "cab_id", "car_id", *_sumo("id"), "id", "track_id")
 _ROLES = {
     "vehicle": Role(_VEHICLES),
-    "time": Role(("timestep_time", "time_s", *_TIMES), "s", _TIMES, ("date", *FRAMES)),
+    "time": Role(_TIMES, "s", last_resort=("date", *FRAMES)),
     "date": Role(("date",)),
     **POSITION_ROLES,
     **{axis: POSITION_ROLES[axis]._replace(names=_sumo(axis) + POSITION_ROLES[axis].names) for axis in "xy"},

@@ -27,7 +27,7 @@ class Limits:
     def leaps(self, track: Track) -> NDArray[np.bool_]:
         """A second's travel is always allowed, or noise and lane changes would be leaps at high rates."""
         seconds, east, north = np.diff(track)
-        return np.asarray(np.hypot(east, north) > self.speed_mps * np.maximum(abs(seconds), 1))
+        return np.asarray(east**2 + north**2 > (self.speed_mps * np.maximum(abs(seconds), 1)) ** 2)
 
 
 def leg_speeds(track: Track) -> Floats:
