@@ -21,6 +21,7 @@ from hypothesis import strategies as st
 
 import vecsim
 from random_worlds import random_scenario
+from test_layouts import points
 from test_roads import UTM, osmnx_graph, sumo_net
 from test_traffic import NS2, SUMO_CSV, fcd
 from vecsim.cli.commands import main
@@ -176,16 +177,18 @@ def road_numbers(path):
 
 
 def task_numbers(path):
-    return [column for tasks in read_tasks(path, None, None, None).values() for column in tasks.values()]
+    return [tasks[role] for tasks in read_tasks(path).values() for role in tasks if role != "deadline_s"]
 
 
 GPS_LOG = "id;Date;Time;lon;lat\n" + "".join(f"a;17.05.2024;8:00:0{n};11,300{n};44,5\n" for n in range(3))
-PLAYED_NS2 = NS2.replace("X_ 900", "X_ 100")
+PLAYED_NS2 = NS2.replace("X_ 900", "X_ 100") + '$ns_ at 2.5 "$node_(1) set Y_ 7"\n'
+WKT_LOG = "id;time;wkt\n" + points("45.4 122.10{}")
 DATA = [
-    *((traffic_numbers, text.encode()) for text in (fcd(), SUMO_CSV, NS2, PLAYED_NS2, GPS_LOG)),
+    *((traffic_numbers, text.encode()) for text in (fcd(), SUMO_CSV, NS2, PLAYED_NS2, GPS_LOG, WKT_LOG)),
     (site_numbers, b"Masts\nname,lon,lat\nA,11.34,44.49\nB,11.35,44.5\n"),
     (road_numbers, sumo_net(UTM)),
     (road_numbers, osmnx_graph(bend="LINESTRING (9.001 0, 9.002 0, 9.001 0.001)")),
+    (task_numbers, b"time (ms);size;deadline_ms\n-;kB;-\n500;1,5;200\n900;2;\n"),
     (task_numbers, b"policy,run,task,time,vehicle,cycles\np,0,0,0.5,car,1e8\np,1,0,2,car,3e8\n"),
 ]
 CELL_PIECES = [*',;:."<>-\n\r\t 09', "e308", "e-320", "nan", "9" * 400]

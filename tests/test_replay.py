@@ -92,11 +92,55 @@ def test_missing_sizes_come_from_the_settings(replay):
         (["10:00:30", "10:01:00"], {"start": "10:00:00"}, [30, 60]),
         (["1700000001", "1700000005", "1700009999"], {"start": 1700000000}, [1, 5]),
         (["1500", "2500"], {"date_format": "ms"}, [1.5, 2.5]),
+        (["1500", "2500"], {"units": {"time": "ms"}, "start": 1000}, [0.5, 1.5]),
+        (["25", "30"], {"frame_rate": "10 Hz"}, [2.5, 3]),
+        (["95959", "100001"], {"date_format": "%H%M%S", "start": 95950}, [9, 11]),
     ],
 )
 def test_times(times, options, created_s, replay):
     text = "timestamp,cycles\n" + "".join(f"{time},1\n" for time in times)
     assert replay(text, **options)["created_s"].tolist() == created_s
+
+
+def test_a_date_column_tells_the_days_apart(replay):
+    assert replay("date,time\n2024-05-01,23:59:59\n2024-05-02,00:00:01\n")["created_s"].tolist() == [0, 2]
+    assert replay("date,time\n2024-05-01,10:00:30\n", start="10:00")["created_s"].tolist() == [30]
+
+
+@pytest.mark.parametrize(
+    ("header", "options"),
+    [
+        ("arrival_ms,size_kB,deadline_ms", {}),
+        ("Time (ms),Input size (kilobytes),Deadline (ms)", {}),
+        (
+            "at_ms,kbytes_sent,dueMs",
+            {"columns": {"time": "at_ms", "input_bits": "kbytes_sent", "deadline_s": "dueMs"}},
+        ),
+        ("time,size_kb,deadline_s", {"units": {"time": "ms", "input_bits": "kB", "deadline_s": "ms"}}),
+    ],
+)
+def test_units(header, options, replay):
+    tasks = replay(header + "".join(f"\n{500 * n},100,200" for n in range(12)), **options)
+    assert tasks["created_s"].tolist() == [n / 2 for n in range(12)]
+    assert (set(tasks["input_bits"]), set(tasks["deadline_s"])) == ({800_000}, {0.2})
+
+
+def test_tasks_without_a_vehicle_are_dealt_out(replay):
+    text = "task_create_time,job_id\n" + "".join(f"{time},0\n" for time in reversed(range(12)))
+    tasks = replay(text, {"nodes.car.count": 3}, columns={"time": "task_create_time"})
+    assert tasks["vehicle"].tolist() == ["car-1", "car-2", "car-3"] * 4
+
+
+def test_tasks_are_dealt_to_the_vehicles_that_are_present(replay, tmp_path, capsys):
+    stays = {"a": range(5), "b": range(2, 8), "c": range(20, 99)}
+    rows = "".join(f"{name},{time},0,0\n" for name, times in stays.items() for time in times)
+    (tmp_path / "cars.csv").write_text(f"vehicle,time,x_m,y_m\n{rows}")
+    trace = {"model": "trace", "file": tmp_path / "cars.csv"}
+    text = "time\n0\n1\n2\n3\n4\n5\n9\n20\n"
+    assert "".join(replay(text, {"nodes.car.mobility": trace})["vehicle"]) == "aaabbbc"
+    assert "no vehicle is present are left out: 1." in capsys.readouterr().err
+    with pytest.raises(InputError, match="each run draws who is in 'car'"):
+        replay(text, {"nodes.car.mobility": {**trace, "share": 0.5}})
 
 
 def test_one_run_can_serve_all(replay):
@@ -121,6 +165,9 @@ def test_the_table_is_an_input_and_rows_left_out_are_noted(tmp_path):
         ("time,vehicle\n1,cart\n", {}, "'cart' is not among the vehicles.*mean 'car'"),
         ("time,vehicle\n1,\n", {}, "line 2: vehicle '' is empty"),
         ("time,cycles\n1,1\n2,0\n", {}, "line 3: cycles '0' must be above zero"),
+        ("time,size_mb\n1,1\n", {}, "'mb' could be bits or bytes.*`units`"),
+        ("time,cycles (10^6)\n1,1\n", {}, "is no unit.*`units`"),
+        ("time\n95959\n100001\n", {}, "clock times without colons"),
         ("time,input_bits\n1,-1\n", {}, "must be zero or more"),
         ("time,input_bits\n1,1\n", {"tasks.job.cycles": None}, "no cycles column"),
         ("time,cycles\n1,1\n", {"tasks.job.input": None}, "no input_bits column"),

@@ -6,11 +6,13 @@ import pytest
 from vecsim import InputError
 from vecsim.inputs.plane import Plane
 from vecsim.inputs.sites import read_sites
-from vecsim.inputs.tables import Role, TableOptions, read_table
+from vecsim.inputs.tables import Role, TableOptions, read_table, reading
 
 
-@pytest.fixture
-def read(tmp_path):
+@pytest.fixture(params=[1, 500], ids=["as if long", "short"])
+def read(tmp_path, request, monkeypatch):
+    monkeypatch.setattr(reading, "FEW_ROWS", request.param)
+
     def read(text, **options):
         (tmp_path / "sites.csv").write_bytes(text.encode())
         return np.array(read_sites(tmp_path / "sites.csv", Plane(), **options))
@@ -26,6 +28,11 @@ def read(tmp_path):
         ("Masts, by x and y\n\nX (m);Y (m)\n1.200,5;300\n-4;500,125\n", None),
         ('x,y\n"1,200.5",300\n-4,500.125\n', None),
         ('name\tx\ty\n"two\nlines"\t1200,5\t300\n\t-4\t500,125\n', None),
+        ('name, x, y\n"a", "1,200.5", 300\nb, -4, 500.125\n', None),
+        ("x,y,name\n1200.5,300\n−4,500.125,b,\n", None),
+        ("```\nx_cm,y_cm,note\n-,-,-\n120050,3e4,a\n-400,50012.5,b\n```", None),
+        ("x|y\n1'200.500|300\n-4|500.125\n", None),
+        ("Masts\n1200.5,300,\n-4,500.125,b\n,,\n", ["x", "y", "note"]),
         ("E|N\n1200.5|300\n-4|500.125\n", {"x": "e", "y": "n"}),
         ("Masts\n  a  300 1200.5\n  b 500.125 -4\n", ["name", "y", "x"]),
         ("1200,5;300\n-4;500,125\n", ["x", "y"]),
@@ -33,6 +40,10 @@ def read(tmp_path):
 )
 def test_spellings(read, text, columns):
     assert read(text, columns=columns).tolist() == [[1200.5, -4], [300, 500.125]]
+
+
+def test_a_site_may_be_the_sum_of_the_others(read):
+    assert read("x,y\n" + "500,600\n" * 4 + "2000,2400\n").shape == (2, 5)
 
 
 def test_degrees(read):

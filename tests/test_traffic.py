@@ -10,6 +10,7 @@ import pytest
 import vecsim
 from vecsim import InputError
 from vecsim.inputs.plane import Plane
+from vecsim.inputs.tables import reading
 from vecsim.inputs.traffic import recording
 from vecsim.inputs.traffic.load import load_traffic, traffic_files
 
@@ -48,8 +49,10 @@ $ns_ at 3.0 "$node_(0) setdest 880 0 10"
 """
 
 
-@pytest.fixture
-def load(tmp_path):
+@pytest.fixture(params=[1, 500], ids=["as if long", "short"])
+def load(tmp_path, request, monkeypatch):
+    monkeypatch.setattr(reading, "FEW_ROWS", request.param)
+
     def load(content, **options):
         path = tmp_path / "my mobility"
         path.write_bytes(content.encode() if isinstance(content, str) else content)
@@ -116,6 +119,36 @@ def test_other_ns2_files_are_played(load, tmp_path):
     assert facts(load(text)) == [("0", [0, 2, 6, 8], [0, 0, 20, 0], ((0, inf),))]
     (tmp_path / "my activity").write_text('$ns_ at 3 "$g(0) start"\n')
     assert facts(load(text)) == [("0", [3, 6, 8], [5, 20, 0], ((3, inf),))]
+
+
+START = "$node_(0) set X_ 500\n$node_(0) set Y_ 0\n"
+
+
+def setdests(*moves):
+    return "".join(f'$ns_ at {time} "$node_(0) setdest {x} 0 {speed}"\n' for time, x, speed in moves)
+
+
+def test_an_ns2_node_jumps_when_its_position_is_set(load):
+    jump = '$ns_ at 20 "$node_(0) set X_ 150"\n$ns_ at 20 "$node_(0) set Y_ 40"\n'
+    [node] = load(START + setdests((0, 900, 10)) + jump + setdests((30, 150, 8))).vehicles
+    assert node.times.tolist() == [0, 19.999999, 20, 30, 35]
+    assert node.xs == pytest.approx([500, 700, 150, 150, 150], abs=1e-4)
+    assert (node.ys.tolist(), node.stays) == (pytest.approx([0, 0, 40, 40, 0], abs=1e-4), ((0, inf),))
+
+
+@pytest.mark.parametrize("more", [[], [(33, 600, 0)]])
+def test_an_ns2_trace_that_begins_with_a_pause_is_played(load, more):
+    [node] = load(START + setdests((0, 500, 0), (10, 600, 5), *more)).vehicles
+    assert (node.times[:3].tolist(), node.xs[:3].tolist()) == ([0, 10, 30], [500, 500, 600])
+
+
+def test_the_meaning_of_setdest_can_be_stated(load):
+    text = START + setdests((0, 500, 0), (10, 600, 20), (20, 700, 20))
+    with pytest.raises(InputError, match="option `setdest`"):
+        load(text)
+    assert load(text, setdest="position").vehicles[0].times.tolist() == [0, 10, 20]
+    assert load(text, setdest="destination").vehicles[0].times.tolist() == [0, 10, 15, 20, 25]
+    assert load(NS2, setdest="destination").duration_s == 4
 
 
 def test_degrees_become_metres(load):
@@ -197,6 +230,8 @@ def test_a_cut_file_is_read_only_up_to_a_stated_end(load, content):
         ("2008-02-13T23:59:58+01:00", "2008-02-13T23:00:03Z", None),
         ("13.02.2008 23:59:58", "14.02.2008 00:00:03", None),
         ("2/12/2008 11:59:58 PM", "2/13/2008 12:00:03 AM", None),
+        ("20080213T235958Z", "20080214T000003Z", None),
+        ("13/02/08 23:59:58 GMT", "14/02/08 01:00:03 +01", None),
         ("13 Feb 2008 23:59:58", "14 Feb 2008 00:00:03", None),
         ("01/02/2008 23:59:58", "02/02/2008 00:00:03", "%d/%m/%Y %H:%M:%S"),
         ("1211000000000", "1211000005000", "ms"),
@@ -270,5 +305,5 @@ def test_bad_input(load, content, options, message):
 
 
 def test_a_no_break_space_does_not_make_another_vehicle(tmp_path):
-    (tmp_path / "log.csv").write_text("id,time,x_m,y_m\nTaxi\xa0A,0,0,0\nTaxi A,1,5,0\n", "utf-8")
+    (tmp_path / "log.csv").write_text("id,time,x_m,y_m\nTaxi\xa0A,0,0,0\nTaxi A\0,1,5,0\n", "utf-8")
     assert vecsim.read_traffic(tmp_path / "log.csv")["vehicle"].tolist() == ["Taxi A"] * 2

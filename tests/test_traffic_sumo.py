@@ -53,6 +53,13 @@ def test_the_time_needed_counts_from_when_recording_begins(config):
     assert load_traffic(config, Plane(), needed_s=20).duration_s >= 20
 
 
+def test_readable_times(config):
+    options = '<human-readable-time value="true"/><begin value="0:00:01"/><log'
+    config.write_text(FILES["run.sumocfg"].replace("<log", options))
+    traffic = load_traffic(config, Plane(), end="00:00:10")
+    assert (traffic.duration_s, traffic.vehicles[0].xs.tolist()) == (9, list(range(500, 590, 10)))
+
+
 def test_inputs_are_listed_and_outputs_are_not(config):
     assert {path.name for path in traffic_files(config)} == set(FILES) - {"mine.xml"}
 

@@ -19,7 +19,8 @@ def write_map(path: Path, study: Study, groups: list[Group], shares: Shares | No
     time_s = _busiest_moment(groups, duration_s)
     unreached = [points[~near.any(axis=0)] for _, points, near in in_reach(groups, time_s)]
     networks = dict.fromkeys(filter(None, [geography.roads, *geography.along.values()]))
-    title = f"{study.name}: tracks over {duration_s:g} s, and nodes at {time_s:,.{0 if time_s >= 20 else 2}f} s of the first run"
+    moment = f"{time_s:,.0f}" if time_s >= 20 else f"{time_s:.2g}"
+    title = f"{study.name}: tracks over {duration_s:g} s, and nodes at {moment} s of the first run"
     if shares:
         title += f"\n{percent(shares.in_all)} of vehicle time is within reach of a server"
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -22,7 +22,7 @@ POSITION_ROLES = {
     "y": Role(("y_m", "northing", "y"), "m"),
     "lon": Role(("lon", "longitude", "lng", "long", "lon_deg", "longitude_deg"), "deg"),
     "lat": Role(("lat", "latitude", "lat_deg", "latitude_deg"), "deg"),
-    "position": Role(("polyline", "wkt", "geometry", "geom", "the_geom", "point", "position"), "m"),
+    "position": Role(("polyline", "wkt", "geometry", "geom", "the_geom", "position"), "m"),
 }
 _CHOICES = {"coordinates": ("metres", "degrees"), "axis_order": ("lon-lat", "lat-lon")}
 

@@ -8,11 +8,14 @@ from typing import Any
 
 from vecsim.errors import suggest
 
+_LONGEST = 200  # characters of a heading that are looked at
 _BRACKETS = re.compile(r"(.*?)\s*[(\[]\s*(?:in\s+)?([^()\[\]]*?)\s*[)\]]", re.S)
 _SUFFIX = re.compile(r"(.*?)[\W_]+(?:in[\W_]+)?([^\W\d_]+)", re.S)
 _CAMEL_CASE = re.compile(r"(.*[a-z])([A-Z][A-Za-z]+)", re.S)
+_WORD = re.compile(r"[^\W\d_]+")
+_OF_DAY = re.compile(r"[\W_]*(of|in)[\W_]*(the[\W_]*)?day$", re.I)
 # These stand in brackets to say where a scale starts or points, and not what its unit is.
-_REMARKS = {"utc", "gmt", "local", "unix", "posix", "epoch", "utm", "east", "north", "easting", "northing"}
+_REMARKS = {"utc", "gmt", "local", "unix", "posix", "epoch", "utm", "epsg", "east", "north"}
 
 
 @cache
@@ -38,7 +41,7 @@ def option_factor(unit: str, target: str) -> Decimal:
 @lru_cache(maxsize=4096)
 def split_heading(heading: str) -> tuple[str, str, bool]:
     """The name, the last word, and whether that is in brackets: x_ft, x in ft, xFt or x (ft)."""
-    heading = heading[:200]
+    heading = heading[:_LONGEST]
     match = _BRACKETS.fullmatch(heading) or _SUFFIX.fullmatch(heading) or _CAMEL_CASE.fullmatch(heading)
     return (match[1], match[2], match.re is _BRACKETS) if match else (heading, "", False)
 
@@ -56,17 +59,20 @@ def word_factors(word: str, target: str) -> set[Decimal]:
 @lru_cache(maxsize=4096)
 def heading_factor(heading: str, target: str) -> Decimal | None:
     """None if the heading states no unit. A ValueError says why one that it states cannot be used."""
-    _, last, in_brackets = split_heading(heading)
-    # Before the end, as in bytes_sent, a short word or `min` is likelier to mean something else.
-    words = [w for w in re.findall(r"[^\W\d_]+", heading) if (len(w) > 2 or w == "ms") and w.lower() != "min"]
-    for word in [last, *words]:
+    _, last, in_brackets = split_heading(heading := _OF_DAY.sub("", heading[:_LONGEST]))
+    last_words = _WORD.findall(last)
+    # Before the end, as in bytes_sent, only a plural is sure to be a unit: day_time is not in days.
+    plurals = [word for word in _WORD.findall(heading) if re.fullmatch("(?i)..+s|ms|.?sec", word)]
+    is_multiple = in_brackets and last[:1].isdigit()
+    # A position may well be called x_min.
+    is_other = target not in ("m", "deg") and last.lower() in map(str.lower, unit_names())
+    for word in [] if is_multiple else last_words + plurals * (not is_other):
         if len(found := word_factors(word, target)) > 1:
             raise ValueError(f"'{word}' could be bits or bytes")
         if found:
             return min(found)
-    # A position may well be called x_min.
-    of_another_kind = target != "m" and last.lower() in map(str.lower, unit_names())
-    if of_another_kind or (in_brackets and last.isalpha() and last.lower() not in _REMARKS):
+    is_remark = not last or target == "deg" or not _REMARKS.isdisjoint(map(str.lower, last_words))
+    if is_other or (in_brackets and not is_remark):
         raise ValueError(f"'{last}' is no unit that converts to {target}")
     return None
 

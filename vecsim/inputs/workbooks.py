@@ -19,7 +19,9 @@ def sheet_lines(path: Path, sheet: str | None) -> Iterator[str]:
         _check_size(path)
         with path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)
-        rows = book.get_sheet_by_name(_choose(path, book, sheet)).to_python(skip_empty_area=False)
+        rows = book.get_sheet_by_name(_choose(path, book, sheet), load_merged_cells=False).to_python(
+            skip_empty_area=False
+        )
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"{path}: this is no readable workbook ({error}). Save it as CSV.") from None
     text = io.StringIO()
@@ -32,7 +34,9 @@ def _choose(path: Path, book: CalamineWorkbook, sheet: str | None) -> str:
         if sheet not in book.sheet_names:
             raise InputError(f"{path}: there is no sheet '{sheet}'. {suggest(sheet, book.sheet_names)}")
         return sheet
-    filled = [name for name in book.sheet_names if book.get_sheet_by_name(name).height]
+    filled = [
+        name for name in book.sheet_names if book.get_sheet_by_name(name, load_merged_cells=False).height
+    ]
     if len(filled) > 1:
         raise InputError(
             f"{path}: it has several sheets. Set the option `sheet` to one of: {', '.join(filled)}."

@@ -14,7 +14,7 @@ from vecsim.inputs.units import split_heading, word_factors
 
 Columns = Mapping[str, str] | Sequence[str] | None
 _SEPARATORS = "\t;|, "  # those that are rare inside a cell come first
-NUMBER = re.compile(r"[-+−]?[.,]?\d[\d.,' \xa0\u202f]*([eE][-+]?\d+)?")
+NUMBER = re.compile(r"[-+−]?(\d+([.,'\s]\d{3})*([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
 
 
 class Role(NamedTuple):
@@ -30,16 +30,20 @@ class Role(NamedTuple):
     def find(self, headings: Sequence[str]) -> str | None:
         by_name = {plain(heading): heading for heading in headings}
         by_stem = {plain(split_heading(heading)[0]): heading for heading in headings}
+        with_units = (by_stem.get(plain(name), "") for name in self.names + self.with_unit)
         found = chain(
             (by_name.get(plain(name)) for name in self.names),
-            filter(self._has_unit, (by_stem.get(plain(name), "") for name in self.names + self.with_unit)),
+            (heading for heading in with_units if self._has_unit(heading)),
             (by_name.get(plain(name)) for name in self.last_resort),
         )
         return next(filter(None, found), None)
 
     def _has_unit(self, heading: str) -> bool:
-        _, word, in_brackets = split_heading(heading)
-        return in_brackets or bool(self.unit and word and word_factors(word, self.unit))
+        """After one of the names, anything in brackets counts. It is refused later if it is no unit."""
+        stem, word, in_brackets = split_heading(heading)
+        if in_brackets and plain(stem) in map(plain, self.names):
+            return True
+        return bool(self.unit and word and word_factors(word, self.unit))
 
 
 Roles = Mapping[str, Role]
@@ -92,14 +96,21 @@ def find_layout(path: Path, head: list[str], roles: Roles, columns: Columns) -> 
             "if there is no header, list them in file order."
         )
     headings, below = [*tables[separator][line : line + 2], []][:2]
-    units = [cell.strip("()[]") for cell in below] + [""] * len(headings)
-    targets = {role.unit for role in roles.values()} - {""}
-    if not re.search(r"\d", "".join(units)) and any(u and word_factors(u, t) for u in units for t in targets):
-        headings = [
-            f"{h} ({unit})" if unit.isalpha() else h for h, unit in zip(headings, units, strict=False)
-        ]
-        line += 1
-    return Layout(separator, line + 1, headings)
+    units = [cell.strip("()[]") for cell in below]
+    if not _are_units(units, roles):
+        return Layout(separator, line + 1, headings)
+    pairs = zip(headings, units + [""] * len(headings), strict=False)
+    return Layout(
+        separator, line + 2, [f"{name} ({unit})" if unit.strip("-") else name for name, unit in pairs]
+    )
+
+
+def _are_units(cells: list[str], roles: Roles) -> bool:
+    """Whether the row below the header gives units, with a dash for none."""
+    if re.search(r"\d", text := "".join(cells)):
+        return False
+    wanted = {role.unit for role in roles.values() if role.unit}
+    return set(text) == {"-"} or any(word_factors(cell, unit) for cell in cells if cell for unit in wanted)
 
 
 def place_roles(path: Path, headings: list[str], roles: Roles, columns: Columns) -> dict[str, int]:
@@ -120,6 +131,8 @@ def place_roles(path: Path, headings: list[str], roles: Roles, columns: Columns)
             raise InputError(f"{path}: there is no column '{name}'. {suggest(name, headings)}")
     free = [heading for heading in headings if heading not in named.values()]
     chosen = {role: named.get(role) or roles[role].find(free) for role in roles}
+    if not any(chosen.values()):
+        raise InputError(f"{path}: none of its columns is known. Name them with the option `columns`.")
     for heading in filter(None, chosen.values()):
         if keys.count(plain(heading)) > 1:
             raise InputError(f"{path}: two columns are called '{heading}'. Rename one.")
@@ -128,19 +141,21 @@ def place_roles(path: Path, headings: list[str], roles: Roles, columns: Columns)
 
 def _without_header(tables: dict[str, list[list[str]]], listed: int) -> Layout:
     """The headings are empty, unless there is a header after all: it may state units."""
-    starts = {separator: _first_row(rows, listed) for separator, rows in tables.items()}
-    widths = {separator: _usual_width(rows[starts[separator] :]) for separator, rows in tables.items()}
-    separator = max(widths, key=lambda each: (widths[each] == listed, widths[each] > 1))
-    above = [cells for cells in tables[separator][: starts[separator]] if len(cells) == widths[separator]]
-    return Layout(separator, starts[separator], above[-1] if above else [""] * widths[separator])
+    starts = {each: _first_row(rows, listed) for each, rows in tables.items()}
+    widths = {each: (_usual_width(rows), _usual_width(rows[starts[each] :])) for each, rows in tables.items()}
+    separator = max(widths, key=lambda each: (listed in widths[each], max(widths[each]) > 1))
+    start, width = starts[separator], max(widths[separator])
+    above = [cells for cells in tables[separator][:start] if len(cells) == width]
+    return Layout(separator, start, above[-1] if above else [""] * width)
 
 
 def _first_row(rows: list[list[str]], width: int) -> int:
-    """Only below a title is a line with numbers passed over for its width: it may be a damaged row."""
+    """A line with numbers may be a damaged row, so it is passed over only between lines of a title."""
     numeric = [line for line, cells in enumerate(rows) if any(map(NUMBER.fullmatch, cells))] or [0]
-    if any(0 < len(cells) != width for cells in rows[: numeric[0]]):
-        return next((line for line in numeric if len(rows[line]) == width), numeric[0])
-    return numeric[0]
+    fitting = next((line for line in numeric if 1 < len(rows[line]) <= width), numeric[0])
+    above = [cells for cells in rows[:fitting] if cells]
+    is_title = any(rows[: numeric[0]]) and above and len(above[0]) == len(above[-1]) == 1
+    return fitting if is_title else numeric[0]
 
 
 def _cells(line: str, separator: str) -> list[str]:

@@ -78,8 +78,6 @@ def _typed(rows: Rows, places: dict[str, int], table: Iterable[Any], counted_in:
     first = 1
     for batch in filter(len, table):
         cells = {role: batch[rows.header[place]] for role, place in places.items()}
-        for role in (role for role in cells if pa.types.is_nested(cells[role].type)):
-            raise InputError(f"{rows.path}: the column '{rows.headings[role]}' holds lists. Save it as text.")
         yield replace(rows, cells=cells, lines=first + np.arange(len(batch)), counted_in=counted_in)
         first += len(batch)
 

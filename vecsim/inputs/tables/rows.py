@@ -19,7 +19,7 @@ from vecsim.inputs.tables.layout import Columns, Roles, plain
 from vecsim.inputs.units import heading_factor, option_factor, split_heading
 
 _MISSING = r"(?i)^(nan|#?n/?a|null|none|)$"
-_GROUPS = {".": r",' \x{a0}\x{202f}", ",": r".' \x{a0}\x{202f}"}  # thousands separators by decimal mark
+_GROUPS = {".": ",' \xa0\u202f", ",": ".' \xa0\u202f"}  # the thousands separators of each decimal mark
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,7 +56,11 @@ class Rows:
             raise InputError(f"{self.path}, {self.counted_in} {self.lines[row]}: {cell} {problem}.")
 
     def text(self, role: str) -> Any:
-        return self.cells[role].cast(pa.string()).fill_null("")
+        try:
+            return self.cells[role].cast(pa.string()).fill_null("")
+        except pa.ArrowException:
+            found = f"the column '{self.headings[role]}' holds {self.cells[role].type}"
+            raise InputError(f"{self.path}: {found}. Save it as numbers or as text.") from None
 
     def blank(self, role: str) -> NDArray[np.bool_]:
         if pa.types.is_primitive((cells := self.cells[role]).type):
@@ -122,14 +126,10 @@ def scaled(values: Floats, factor: Decimal | None) -> Floats:
 
 def spelled_numbers(text: Any, mark: str) -> Floats:
     """NaN for a cell that is no number with this decimal mark."""
-    grouped = rf"[1-9]\d{{0,2}}([{_GROUPS[mark]}]\d{{3}})+"
-    spelling = rf"(?i)^[-+−]?(((\d+|{grouped})([{mark}]\d*)?|[{mark}]\d+)(e[-+]?\d+)?|inf(inity)?)$"
-    text = pc.if_else(pc.match_substring_regex(text, spelling), text, None)
-    with suppress(pa.ArrowInvalid):
-        return _floats(
-            text if mark == "." else pc.replace_substring(pc.replace_substring(text, ".", ""), ",", ".")
-        )
-    text = pc.replace_substring_regex(text, f"[{_GROUPS[mark]}]", "")
+    groups = "|".join(rf"([{separator}]\d{{3}})+" for separator in _GROUPS[mark])
+    digits = rf"(\d+|[1-9]\d{{0,2}}({groups}))([{mark}]\d*)?|[{mark}]\d+"
+    is_number = pc.match_substring_regex(text, rf"(?i)^[-+−]?(({digits})(e[-+]?\d+)?|inf(inity)?)$")
+    text = pc.replace_substring_regex(pc.if_else(is_number, text, None), f"[{_GROUPS[mark]}]", "")
     return _floats(pc.replace_substring(pc.replace_substring(text, "−", "-"), ",", "."))
 
 

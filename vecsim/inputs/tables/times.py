@@ -20,7 +20,7 @@ from vecsim.inputs.tables.rows import Rows, scaled
 Kind = Literal["number", "clock time", "date", "date with a time zone"]
 FRAMES = ("frame", "frame_id", "frames", "frame_no", "frame_num", "frame_number", "frame_idx", "frame_index")
 _TIME = (
-    r"(?i)^(?:(?P<day>.*?\d)[,T\s]+)?(?:(?P<d>\d{1,6}):)??(?P<h>\d{1,6}):(?P<m>[0-5]\d)"
+    r"(?i)^(?:(?P<day>.*?\d)[,T_\s]+)?(?:(?P<d>\d{1,6}):)??(?P<h>\d{1,6}):(?P<m>[0-5]\d)"
     r"(?::(?P<s>[0-5]\d(?:[.,]\d+)?))?\pZ?(?P<half>[ap]m)?\s*(?P<zone>Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)?$"
 )
 _DAY_FORMATS = {
@@ -74,7 +74,7 @@ class Clock:
             raise ValueError(bad.args[0]) from None
         if kind == "date" and self.kind in ("number", "date with a time zone"):
             raise ValueError("is a date with no time zone. Add the zone, as in '2024-03-05 06:00:00+01:00'")
-        if self.kind not in (kind, "number"):
+        if self.kind not in (kind, "number", None):
             raise ValueError(f"is a {kind}, but each time in the file is a {self.kind}")
         return float(seconds)
 
@@ -143,7 +143,7 @@ class Clock:
                 text[:1].cast(pa.timestamp("us", zone))
                 return _from_timestamps(text.cast(pa.timestamp("us", zone)))
         coded, unknown = text.dictionary_encode(), f"is not a time in a known spelling. {_FIX}"
-        cells = pc.replace_substring_regex(coded.dictionary, r"T(\d\d)(\d\d)(\d\d)", r"T\1:\2:\3")
+        cells = pc.replace_substring_regex(coded.dictionary, r"[T_ ](\d\d)(\d\d)(\d\d)", r"T\1:\2:\3")
         cells = pc.replace_substring_regex(cells, r"^\d{4}-\d\d-\d\d$", r"\0 00:00")
         parts, of_row = pc.extract_regex(cells, _TIME), np.asarray(coded.indices)
         _refuse(parts.is_null().take(of_row), unknown)
