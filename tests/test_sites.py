@@ -6,12 +6,12 @@ import pytest
 from vecsim import InputError
 from vecsim.inputs.plane import Plane
 from vecsim.inputs.sites import read_sites
-from vecsim.inputs.tables import Role, TableOptions, read_table, reading
+from vecsim.inputs.tables import Role, TableOptions, delimited, read_table
 
 
 @pytest.fixture(params=[1, 500], ids=["as if long", "short"])
 def read(tmp_path, request, monkeypatch):
-    monkeypatch.setattr(reading, "FEW_ROWS", request.param)
+    monkeypatch.setattr(delimited, "FEW_ROWS", request.param)
 
     def read(text, **options):
         (tmp_path / "sites.csv").write_bytes(text.encode())
@@ -71,6 +71,14 @@ def test_degrees(read):
 def test_bad_sites(read, text, message):
     with pytest.raises(InputError, match=message):
         read(text)
+
+
+def test_a_cell_may_run_from_one_batch_into_the_next(read, monkeypatch):
+    monkeypatch.setattr("vecsim.inputs.text.BATCH", 3)
+    text = "x,y,name\n" + "".join(f'{500 + n},600,"a\nb"\n' for n in range(5))
+    assert read(text)[0].tolist() == [500, 501, 502, 503, 504]
+    with pytest.raises(InputError, match="line 12: y 'far'"):
+        read(text + "500,far,c\n")
 
 
 def test_a_long_table_comes_in_runs(tmp_path):

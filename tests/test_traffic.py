@@ -10,7 +10,7 @@ import pytest
 import vecsim
 from vecsim import InputError
 from vecsim.inputs.plane import Plane
-from vecsim.inputs.tables import reading
+from vecsim.inputs.tables import delimited
 from vecsim.inputs.traffic import recording
 from vecsim.inputs.traffic.load import load_traffic, traffic_files
 
@@ -51,7 +51,7 @@ $ns_ at 3.0 "$node_(0) setdest 880 0 10"
 
 @pytest.fixture(params=[1, 500], ids=["as if long", "short"])
 def load(tmp_path, request, monkeypatch):
-    monkeypatch.setattr(reading, "FEW_ROWS", request.param)
+    monkeypatch.setattr(delimited, "FEW_ROWS", request.param)
 
     def load(content, **options):
         path = tmp_path / "my mobility"

@@ -13,9 +13,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from vecsim.errors import InputError
+from vecsim.errors import InputError, suggest
 from vecsim.inputs.plane import Floats
-from vecsim.inputs.tables.layout import Columns, Roles, plain
+from vecsim.inputs.tables.layout import Columns, Roles, place_roles, plain
 from vecsim.inputs.units import heading_factor, option_factor, split_heading
 
 _MISSING = r"(?i)^(nan|#?n/?a|null|none|)$"
@@ -116,6 +116,18 @@ class Rows:
             self.refuse(either, role, f"could have a decimal mark or a thousands separator. {fix}")
         first, second = (comma, point) if marks == {","} else (point, comma)
         return np.where(np.isnan(first), second, first)
+
+
+def empty_rows(
+    path: Path, header: list[str], roles: Roles, options: TableOptions
+) -> tuple[Rows, dict[str, int]]:
+    """What all batches share, and the column of each role."""
+    places = place_roles(path, header, roles, options.columns)
+    measured = [role for role in places if roles[role].unit]
+    for role in (options.units or {}).keys() - measured:
+        raise InputError(f"{path}: `units` names '{role}', which is not read here. {suggest(role, measured)}")
+    headings = {role: header[place] or role for role, place in places.items()}
+    return Rows(path, roles, options, header, headings, {}, np.empty(0, int)), places
 
 
 def scaled(values: Floats, factor: Decimal | None) -> Floats:
