@@ -1,8 +1,7 @@
 """A changing list of candidates as a fixed number of actions."""
 
 from collections.abc import Sequence
-from math import inf
-from operator import attrgetter, index
+from operator import index
 from typing import SupportsIndex
 
 import numpy as np
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 from vecsim.errors import InputError, PolicyError
 from vecsim.policy.base import Policy
 from vecsim.policy.observer import Observation, Observer
+from vecsim.policy.slot_filling import fill_slots
 from vecsim.policy.types import Candidate, Decision, Decline, Outcome, Task
 
 Filled = list[Candidate | None]
@@ -30,30 +30,7 @@ class Slots:
 
     def fill(self, task: Task, servers: Sequence[Candidate]) -> Filled | None:
         """The candidate in each slot, or None if the budget or the battery allows none."""
-        limited = task.budget < inf or servers[0].battery_j < inf
-        if limited and not (servers := [server for server in servers if server.affordable]):
-            return None
-        filled: Filled = [None] * self.count
-        if own := self._own:
-            for server in servers:
-                filled[0 if server.local else own[server.name]] = server
-            return filled
-        if servers[0].local:
-            filled[0], servers = servers[0], servers[1:]
-        kept = _nearest_of_each_kind(servers)[: self.count - 1]
-        filled[1 : 1 + len(kept)] = kept
-        return filled
-
-
-def _nearest_of_each_kind(servers: Sequence[Candidate]) -> list[Candidate]:
-    """The kinds take turns, so that a crowd of near helpers does not hide a distant base station."""
-    seen: dict[str, int] = {}
-
-    def turn(server: Candidate) -> int:
-        seen[server.kind] = number = seen.get(server.kind, 0) + 1
-        return number
-
-    return sorted(sorted(servers, key=attrgetter("distance_m")), key=turn)
+        return fill_slots(task, [*servers], self.count, self._own)
 
 
 def mask_of(filled: Filled) -> Mask:
