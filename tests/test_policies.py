@@ -92,7 +92,7 @@ def test_the_index_by_hand(cls, bits, weight, age, scale):
 
 def test_alto_explores_with_the_tasks_at_or_under_the_fifth_percentile():
     index, sizes = AltoIndex(None, 0.5), np.random.default_rng(1).integers(1, 200, 500).astype(float)
-    light = [index._lightness(Task(0, "job", "car", 0, bits, 0, 1, inf, inf, 1)) for bits in sizes.tolist()]
+    light = [index.lightness(Task(0, "job", "car", 0, bits, 0, 1, inf, inf, 1)) for bits in sizes.tolist()]
     assert light == [sizes[last] <= np.percentile(sizes[: last + 1], 5) for last in range(len(sizes))]
 
 

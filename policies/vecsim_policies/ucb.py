@@ -1,6 +1,6 @@
 """QEVA-UCB and its five baselines, each of which switches on some factors of one index."""
 
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 from vecsim import Candidate, InputError, Outcome, Task
 from vecsim_policies.parameters import not_negative
@@ -9,29 +9,29 @@ from vecsim_policies.whole import WholeTask
 
 
 class _IndexPolicy(WholeTask):
+    index_class: ClassVar[type[Index]] = Index  # a subclass may name one that extends its parent's
     load_aware: ClassVar[bool] = False
     occurrence_aware: ClassVar[bool] = False
 
-    def __init__(self, exploration: float, distance_weight: float | None) -> None:
+    def __init__(self, exploration: float, distance_weight: float | None, **more: Any) -> None:
         if not (distance_weight is None or distance_weight > 0):
             raise InputError(f"distance_weight must be above zero, not {distance_weight}.")
         weight = None if distance_weight is None else float(distance_weight)
-        self._index = self._new_index(not_negative("exploration", exploration), weight)
+        factors = weight, bool(self.load_aware), bool(self.occurrence_aware)
+        self.ucb_index = self.index_class(
+            self.cost, not_negative("exploration", exploration), *factors, **more
+        )
 
     def choose(self, task: Task, servers: list[Candidate]) -> Candidate:
-        servers = list(servers)  # the compiled index takes no tuple or array
         if not self.explaining:
-            return self._index.choose(task, servers, None)
+            return self.ucb_index.choose(task, servers, None)
         indices: list[float] = []
-        chosen = self._index.choose(task, servers, indices)
+        chosen = self.ucb_index.choose(task, servers, indices)
         self.explain(task, servers, indices, "index")
         return chosen
 
     def learn(self, outcome: Outcome) -> None:
-        self._index.learn(outcome, outcome.latency_s)
-
-    def _new_index(self, exploration: float, distance_weight: float | None) -> Index:
-        return Index(self.cost, exploration, distance_weight, self.load_aware, self.occurrence_aware)
+        self.ucb_index.learn(outcome)
 
 
 class Ucb(_IndexPolicy):
@@ -57,11 +57,11 @@ class MvUcb(Ucb):
 class Alto(MvUcb):
     """MV-UCB that explores only with its smallest tasks."""
 
+    index_class = AltoIndex
+    load_aware = True
+
     def __init__(self, exploration: float = 0.5) -> None:
         super().__init__(exploration)
-
-    def _new_index(self, exploration: float, distance_weight: float | None) -> Index:
-        return AltoIndex(self.cost, exploration)
 
 
 class TrUcb(RUcb):
@@ -73,6 +73,9 @@ class TrUcb(RUcb):
 class QevaUcb(_IndexPolicy):
     """UCB aware of range, load, occurrence, queues and energy budgets."""
 
+    index_class = QevaIndex
+    load_aware = occurrence_aware = True
+
     def __init__(
         self,
         exploration: float = 2.0,
@@ -80,12 +83,6 @@ class QevaUcb(_IndexPolicy):
         energy_pressure: float = 1.0,
         energy_queue: Literal["excess", "printed"] = "excess",
     ) -> None:
-        self._pressure = not_negative("energy_pressure", energy_pressure)
-        self._printed = energy_queue == "printed"
-        super().__init__(exploration, distance_weight)
-
-    def learn(self, outcome: Outcome) -> None:
-        self._index.learn(outcome, outcome.latency_s - outcome.wait_s)
-
-    def _new_index(self, exploration: float, distance_weight: float | None) -> Index:
-        return QevaIndex(self.cost, exploration, distance_weight, self._pressure, self._printed)
+        pressure = not_negative("energy_pressure", energy_pressure)
+        printed = energy_queue == "printed"
+        super().__init__(exploration, distance_weight, energy_pressure=pressure, printed=printed)
