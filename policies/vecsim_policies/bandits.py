@@ -99,7 +99,7 @@ class Thompson(IndexPolicy):
         self._normals = normals(self.rng)
 
     def index(self, task: Task, server: Candidate, arm: Arm) -> float:
-        draw = arm.mean * (1 + self._noise * next(self._normals) / sqrt(arm.count))
+        draw = arm.mean * (1 + self._noise * self._normals.next() / sqrt(arm.count))
         return self.cost_at(task, server, arm, draw)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -32,6 +32,11 @@ class Step:
     following: NDArray[np.float32] | None = None
 
 
+def _key(task: Task) -> tuple[Task, str]:
+    """A step of a task graph is tied to the running world, so a policy that kept it could not be copied."""
+    return (task._replace(step=None), task.step.name) if task.step else (task, "")
+
+
 class Dqn(CentralPolicy):
     """Learns where to place tasks as it goes, with one deep Q-network that all vehicles share."""
 
@@ -48,9 +53,9 @@ class Dqn(CentralPolicy):
         self._slots = Slots(slots)
         self._learning = discount, learning_rate, 1, copy_every
         self._explore_for, self._least_exploration = explore_for, least_exploration
-        self._observers: dict[str, Observer] = defaultdict(lambda: Observer(self.cost))
+        self._observers: dict[str, Observer] = defaultdict(partial(Observer, self.cost))
         self._latest: dict[str, Step] = {}  # of each vehicle
-        self._open: dict[Task, Step] = {}
+        self._open: dict[tuple[Task, str], Step] = {}
         self._results, self._usual_cost = 0, 0.0
 
     def decide_batch(self, requests: list[Request]) -> list[Decision]:
@@ -66,7 +71,7 @@ class Dqn(CentralPolicy):
         self._results += 1
         self._usual_cost += (outcome.cost - self._usual_cost) / min(self._results, _USUAL_OVER)
         self._learner.learn_every = min(1 + self._results // _SLOWER_AFTER, _RAREST)
-        if (step := self._open.pop(outcome.task, None)) is None:
+        if (step := self._open.pop(_key(outcome.task), None)) is None:
             return  # a subclass placed it
         step.reward = -min(outcome.cost / (self._usual_cost or 1), _WORST)
         with one_thread():
@@ -85,7 +90,7 @@ class Dqn(CentralPolicy):
         exploration = self._explore_for / (self._explore_for + self._results)
         explores = self.rng.random() < max(exploration, self._least_exploration)
         action = int(self.rng.choice(list(allowed)) if explores else values.argmax())
-        self._latest[task.vehicle] = self._open[task] = Step(observation, action)
+        self._latest[task.vehicle] = self._open[_key(task)] = Step(observation, action)
         return allowed[action]
 
     def _remember(self, step: Step) -> None:

@@ -21,7 +21,7 @@ class Random(WholeTask):
         self._uniforms = uniforms(self.rng)
 
     def choose(self, task: Task, servers: list[Candidate]) -> Candidate:
-        return servers[int(next(self._uniforms) * len(servers))]
+        return servers[int(self._uniforms.next() * len(servers))]
 
 
 class RoundRobin(WholeTask):

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from math import nan
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from vecsim.policy.context import Context, Reasons
+from vecsim.policy.members import FROM_CONTEXT, new_member, restored
 from vecsim.policy.types import Candidate, CostFunction, Decision, Outcome, Request, Task
 
 if TYPE_CHECKING:
+    import simpy
     from numpy.random import Generator
 
 
@@ -28,6 +30,19 @@ class BasePolicy:
     explaining = False  # whether anyone listens to `explain`
     _context: Context
 
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        """A call of the class makes a member of the policy whose `__init__` is running."""
+        if (args or kwargs) and cls.__init__ is object.__init__:
+            raise TypeError(f"{cls.__name__}() takes no arguments")
+        member: Self = new_member(cls)
+        return member
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        state = self.__getstate__()
+        if isinstance(state, dict):
+            state = {name: value for name, value in state.items() if name not in FROM_CONTEXT}
+        return restored, (type(self), self._context), state
+
     @property
     def now_s(self) -> float:
         return self._context.now_s()
@@ -36,6 +51,10 @@ class BasePolicy:
     def battery_j(self) -> float:
         """The charge of its vehicle; inf if that has no battery, or for a central policy."""
         return self._context.battery_j()
+
+    def control(self, env: simpy.Environment, world: Any) -> Iterator[simpy.Event]:
+        """A SimPy process that runs beside the decisions, from time 0 until `duration`."""
+        yield from ()
 
     def on_slot(self, number: int) -> None:
         """Called at the start of each slot, before that moment's tasks are made."""

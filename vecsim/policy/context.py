@@ -1,7 +1,7 @@
 """What the run offers to a policy besides its candidates."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 from vecsim import formulas
 from vecsim.policy.types import CostFunction, Task
@@ -43,3 +43,23 @@ class Context:
 
     def progress(self, share: float) -> None:
         pass
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self  # a copy of a policy lives in the same run
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Detached, (self.run, self.now_s(), self.battery_j())
+
+
+class Detached(Context):
+    """What is left of a run in a pickled policy: the clock and the battery stay as they were."""
+
+    def __init__(self, run: int, now_s: float, battery_j: float) -> None:
+        super().__init__()
+        self.run, self._now_s, self._battery_j = run, now_s, battery_j
+
+    def now_s(self) -> float:
+        return self._now_s
+
+    def battery_j(self) -> float:
+        return self._battery_j

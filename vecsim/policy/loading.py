@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 from vecsim.errors import InputError, PolicyError, SettingError, suggest
 from vecsim.policy.base import CentralPolicy, Policy
 from vecsim.policy.imports import as_script, watch_imports
+from vecsim.policy.members import check_given_names
 from vecsim.policy.plug_ins import Cost, Mobility, PathLoss, Scheduler
 from vecsim.policy.sources import LIBRARIES, OUR_PACKAGES, located, top_level
 from vecsim.scenario.paths import split_file
@@ -22,7 +23,6 @@ from vecsim.scenario.paths import split_file
 PolicyClass = type[Policy] | type[CentralPolicy]
 # Compiled modules give their files from the root of the source.
 _SIMULATOR = (f"{Path(__file__).parents[1]}{os.sep}", "vecsim/", "policies/vecsim_policies/", "<frozen")
-_GIVEN = ("cost", "rng", "run", "has_battery")  # to each instance of a policy
 
 
 class Family(NamedTuple):
@@ -87,9 +87,8 @@ def usable_class(found: object, reference: str, family: Family = POLICIES) -> ty
     if inspect.isabstract(found):
         missing = ", ".join(sorted(vars(found)["__abstractmethods__"]))
         raise InputError(f"{family.noun} '{reference}' must define {missing}().")
-    for name in _GIVEN if family is POLICIES else ():
-        if hasattr(found, name):
-            raise InputError(f"policy '{reference}' defines '{name}', which vecsim would replace. Rename it.")
+    if family is POLICIES:
+        check_given_names(found, reference)
     return found
 
 

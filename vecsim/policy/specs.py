@@ -2,9 +2,10 @@
 
 import inspect
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
+from functools import partial
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
@@ -13,9 +14,10 @@ from numpy.random import Generator, default_rng
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from vecsim.errors import InputError, SettingError, suggest
-from vecsim.policy.base import CentralPolicy, Policy
+from vecsim.policy.base import BasePolicy, CentralPolicy, Policy
 from vecsim.policy.context import Context
 from vecsim.policy.loading import PolicyClass, describe, installed, load_class, load_plug_in, usable_class
+from vecsim.policy.members import starting
 from vecsim.scenario.paths import anchored, anchored_reference, split_file, unmarked
 from vecsim.scenario.settings import Scenario
 
@@ -41,11 +43,9 @@ class PolicySpec:
 def instantiate(
     cls: PolicyClass, parameters: dict[str, Any], rng: Generator, context: Context
 ) -> Policy | CentralPolicy:
-    policy: Policy | CentralPolicy = object.__new__(cls)
-    policy.rng, policy.cost, policy.run, policy._context = rng, context.cost, context.run, context
-    policy.has_battery = context.battery_j() < float("inf")
-    policy.explaining = context.listener is not None
-    cls.__init__(policy, **deepcopy(parameters))
+    with starting(cls, rng, context) as blank:
+        policy: Policy | CentralPolicy = blank
+        cls.__init__(policy, **deepcopy(parameters))
     return policy
 
 
@@ -151,11 +151,16 @@ def _bound(cls: type[Any], given: dict[str, Any], key: str, folder: Path) -> dic
     return parameters
 
 
-def _signature(cls: PolicyClass) -> inspect.Signature:
+def _signature(cls: type[Any]) -> inspect.Signature:
+    constructor: Callable[..., Any] = cls
+    if issubclass(cls, BasePolicy):  # whose `__new__` takes any arguments
+        if cls.__init__ is object.__init__:
+            return inspect.Signature()
+        constructor = partial(cls.__init__, None)
     try:
-        return inspect.signature(cls, eval_str=True)
+        return inspect.signature(constructor, eval_str=True)
     except NameError:  # an annotation names something imported only for type checkers
-        return inspect.signature(cls)
+        return inspect.signature(constructor)
 
 
 def _typed(value: Any, parameter: inspect.Parameter, key: str) -> Any:

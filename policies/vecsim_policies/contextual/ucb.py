@@ -82,7 +82,7 @@ class ContextualUcb(WholeTask):
                 queued = server.listen(candidate.queued_cycles, now_s)
                 crowd = 0.0 if server.kind.queues else queued
                 features = task.cycles, 1.0, bits, bits * candidate.distance_m, crowd
-                jitter = self._jitter * next(self._normals)
+                jitter = self._jitter * self._normals.next()
                 latency_s = jam_s + server.latency_s(features, queued, decision, self._exploration, jitter)
                 loss = server.loss_per_cycle(decision) * task.cycles
                 seen = server, features, queued, latency_s - jam_s
