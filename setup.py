@@ -13,8 +13,28 @@ from setuptools.command.build_ext import build_ext
 
 CHOICE = os.environ.get("VECSIM_COMPILE")
 # These run once for each run, spend their time in numpy, or have a class that plain Python extends.
-UNCOMPILED = {"__init__", "construction", "gauge", "population", "shadowing"}
-BESIDES = ["vecsim/formulas/__init__.py", "policies/vecsim_policies/ucb_index.py"]
+UNCOMPILED = {
+    "__init__",
+    "build",
+    "context",
+    "environment",
+    "faults",
+    "plug_ins",
+    "population",
+    "processes",
+    "progress",
+    "shadowing",
+    "slots",
+}
+BESIDES = [
+    "vecsim/formulas/scalar.py",
+    "vecsim/inputs/roads/driving.py",
+    "vecsim/inputs/roads/search.py",
+    "vecsim/policy/features.py",
+    "vecsim/policy/slot_filling.py",
+    "policies/vecsim_policies/list_scheduling.py",
+    "policies/vecsim_policies/ucb_index.py",
+]
 
 
 def extensions():
@@ -28,6 +48,8 @@ def extensions():
     for module in modules if os.name == "posix" else ():
         # A fused multiply-add rounds differently from Python, which would change results.
         module.extra_compile_args.append("-ffp-contract=off")
+        # Or no call within the library could be inlined.
+        module.extra_compile_args += ["-fno-semantic-interposition"]
     return modules
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import vecsim
-from vecsim.world import construction
+from vecsim.world import build
 from worlds import check_invariants, deciding, exactly, prefer, run
 
 GRID = {"model": "grid", "blocks": [4, 4], "block": "100 m", "speed": "10 m/s"}
@@ -63,7 +63,7 @@ def test_highway_traffic_arrives_and_departs():
 
 @pytest.mark.parametrize("few_stations", [0, 1000])
 def test_a_passing_vehicle_gains_and_loses_each_rsu_when_geometry_says(few_stations, monkeypatch):
-    monkeypatch.setattr(construction, "_FEW_STATIONS", few_stations)
+    monkeypatch.setattr(build, "_FEW_STATIONS", few_stations)
     seen = []
     changes = {
         "duration": "30 s",
@@ -97,7 +97,7 @@ def test_the_survey_changes_no_result(every, speed, monkeypatch):
         "nodes.edge": {"count": 30, "range": {"uniform": ["20 m", "90 m"]}, "mobility": {"model": "roads"}},
     }
     surveyed = run(["random", "qeva-ucb"], changes)
-    monkeypatch.setattr(construction, "_FEW_STATIONS", 1000)
+    monkeypatch.setattr(build, "_FEW_STATIONS", 1000)
     pd.testing.assert_frame_equal(
         run(["random", "qeva-ucb"], changes).tasks, surveyed.tasks, check_exact=True
     )

@@ -6,10 +6,12 @@ from math import log2
 import numpy as np
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 from scipy import integrate, stats
 
 import vecsim
 from vecsim import Decline, InputError, Part
+from vecsim.cli.commands import main
 from vecsim.study.plan import plan
 from worlds import ROOT, deciding, exactly, only_task, run
 
@@ -30,6 +32,7 @@ SNR = POWER_W * 1e-4 * 300**-3 / (10**-9.5 / 1000)
 RATE_BPS = 1e7 * log2(1 + SNR)
 FLEET = {"duration": "20 s", "nodes.car.count": 50, "tasks.job.output": None, "tasks.job.cycles": 1e8}
 FLEET |= {"radio.rate": "8 Mbit/s", "nodes.edge.cpu": "10 GHz"}
+HIGHWAY = {"model": "highway", "segment": "100 m", "speeds": ["10 m/s"]}
 RESERVED = {"nodes.edge.scheduler": "reserved", "nodes.edge.cpu": "12 GHz", "nodes.car.count": 3}
 
 
@@ -48,6 +51,16 @@ def test_vehicles_with_a_constant_interval_do_not_all_send_at_once():
     together = run("nearest", {**FLEET, "tasks.job.phase": "together"}).summary()["cost"].item()
     assert apart == pytest.approx(0.135 + 0.005, abs=0.002)  # M/D/1 at half load waits 0.005 s
     assert together == exactly(0.135 + 0.245)
+
+
+def test_a_little_jitter_does_not_leave_them_in_step():
+    jitter = {**FLEET, "tasks.job.every": {"normal": ["1 s", "1 ms"]}}
+    assert run("nearest", jitter, runs=8).summary()["cost"].item() == pytest.approx(0.135 + 0.005, abs=0.002)
+
+
+def test_check_says_which_phase_holds():
+    for scenario, phase in ("pipeline", "of perception is random"), ("qeco", "of job is together"):
+        assert phase in CliRunner().invoke(main, ["check", scenario]).output
 
 
 def test_each_vehicle_keeps_its_interval_from_a_uniform_phase():
@@ -321,6 +334,11 @@ def test_a_vehicle_is_busy_only_while_it_is_present():
         ({"tasks.job.every": {"exponential": "0.1 s"}, "tasks.job.phase": "random"}, "phase has no effect"),
         ({"tasks.job.every": {"exponential": "0.1 s"}, **RESERVED}, "Set a decision_interval"),
         ({"cost.energy_weight": 1}, "computing on 'car' takes none"),
+        ({"cost.energy_weight": 1}, "sending takes none"),
+        (
+            {"roads": HIGHWAY, "nodes.car.mobility": {"model": "roads", "arrivals": "0.3 s"}},
+            "Set its prefill",
+        ),
         ({"radio": SHANNON["radio"]}, "'car' and 'edge' have no position"),
         ({"tasks.job.input": {"normal": ["1 Mbit", "1 Mbit"]}}, "its mean is 29% above"),
     ],

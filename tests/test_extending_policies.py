@@ -8,7 +8,6 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-import vecsim
 from vecsim import CentralPolicy, InputError, Outcome, Policy, PolicyError, SlotPolicy, Task
 from vecsim.policy.loading import installed, load_class
 from vecsim_policies import ucb
@@ -88,18 +87,6 @@ def on_the_same_clock(policy):
     return loaded
 
 
-@pytest.fixture
-def picklable_cost(monkeypatch):
-    blank = vecsim.policy.members._blank
-
-    def with_latency(*arguments):
-        policy = blank(*arguments)
-        policy.cost = latency
-        return policy
-
-    monkeypatch.setattr(vecsim.policy.members, "_blank", with_latency)
-
-
 def assert_copies_decide_alike(cls, parameters, changes):
     holders = [holding(cls, parameters, how) for how in (kept, copy, deepcopy, on_the_same_clock)]
     tasks = run(holders, changes).tasks.groupby("policy")[["server", "latency_s"]]
@@ -109,14 +96,12 @@ def assert_copies_decide_alike(cls, parameters, changes):
         assert found.to_numpy().tolist() == expected, how
 
 
-@pytest.mark.usefixtures("picklable_cost")
 @pytest.mark.parametrize("name", [name for name in installed() if name != "dqn"])
 def test_a_copy_of_a_shipped_policy_goes_on_as_the_original_would(name):
     cls = load_class(name)
     assert_copies_decide_alike(cls, PARAMETERS.get(name, {}), PRICED if "reserved" in cls.needs else BUSY)
 
 
-@pytest.mark.usefixtures("picklable_cost")
 @pytest.mark.parametrize(
     ("name", "parameters"), [("heft", {}), ("contextual-ucb", {}), ("dqn", {"slots": 2})]
 )
@@ -129,7 +114,6 @@ class LeastService(SlotPolicy):
         return observation[4:].reshape(len(mask), -1)[:, 9].argmin()
 
 
-@pytest.mark.usefixtures("picklable_cost")
 def test_a_slot_policy_is_copied_with_what_its_observer_has_learnt():
     assert_copies_decide_alike(LeastService, {"slots": 4}, BUSY)
 
@@ -144,7 +128,6 @@ def test_every_shipped_policy_can_be_extended(name):
     assert "finished" in run(Mine, PRICED | changes).log["name"].tolist()
 
 
-@pytest.mark.usefixtures("picklable_cost")
 def test_a_pickle_keeps_what_was_learnt_and_joins_the_run_of_a_holder_that_loads_it():
     saved, seen = [], []
 
@@ -236,9 +219,8 @@ def test_a_member_is_checked_before_any_run(make, message):
 
 
 def test_a_policy_made_at_any_other_time_is_told_what_to_do():
-    with pytest.raises(PolicyError, match=r"only in the __init__ of another.*policies=\[Ucb\]"):
-        ucb.Ucb()
-    with pytest.raises(PolicyError, match="only in the __init__ of another"):
+    assert deepcopy(Nearest()).choose(None, [here := SimpleNamespace(local=True, distance_m=0)]) is here
+    with pytest.raises(PolicyError, match="only if it is made in the __init__ of another"):
         run(deciding(lambda task, servers: Nearest().decide(task, servers)))
 
 

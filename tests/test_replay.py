@@ -139,8 +139,18 @@ def test_tasks_are_dealt_to_the_vehicles_that_are_present(replay, tmp_path, caps
     text = "time\n0\n1\n2\n3\n4\n5\n9\n20\n"
     assert "".join(replay(text, {"nodes.car.mobility": trace})["vehicle"]) == "aaabbbc"
     assert "no vehicle is present are left out: 1." in capsys.readouterr().err
-    with pytest.raises(InputError, match="each run draws who is in 'car'"):
+    with pytest.raises(InputError, match="when no vehicle is present in run 0"):
         replay(text, {"nodes.car.mobility": {**trace, "share": 0.5}})
+
+
+def test_each_run_deals_tasks_to_the_vehicles_that_it_has_drawn(replay):
+    roads = {"model": "highway", "segment": "100 m", "speeds": ["10 m/s"]}
+    flow = {"model": "roads", "arrivals": {"exponential": "0.5 s"}, "prefill": "10 s"}
+    tasks = replay(
+        "time\n0\n1\n2\n", {"roads": roads, "nodes.car.mobility": flow, "nodes.car.count": None, "runs": 3}
+    )
+    assert tasks["created_s"].tolist() == [0, 1, 2] * 3
+    assert tasks.groupby("run")["vehicle"].nunique().tolist() == [3] * 3
 
 
 def test_one_run_can_serve_all(replay):

@@ -7,7 +7,7 @@ from scipy import stats
 import vecsim
 from validation import checks
 from vecsim.scenario.distributions import Exponential, Uniform
-from vecsim.world.streams import Streams, keyed_uniform
+from vecsim.world.kernel.streams import Streams, keyed_uniform
 from worlds import ROOT, check_invariants, run
 
 

@@ -13,7 +13,7 @@ import vecsim
 from vecsim.cli.commands import main
 from vecsim.study.plan import plan
 from vecsim.workbench.checks import WORLD, check_policy
-from vecsim.world.gauge import Gauge
+from vecsim.world.progress import ProgressReporter
 from vecsim.world.world import World
 from worlds import ROOT, deciding, exactly, run
 
@@ -114,9 +114,9 @@ def test_the_error_of_a_class_is_repeated_from_python():
 def test_reasons_explain_each_choice_and_change_none(policy):
     study, heard = plan("volatility", [policy], {"duration": "60 s"}), []
     quiet, listened = (
-        World(study.scenario, study.inputs, study.policies[0], 0, Gauge(), listener=listener).simulate()[
-            "tasks"
-        ]
+        World(
+            study.scenario, study.inputs, study.policies[0], 0, ProgressReporter(), listener=listener
+        ).simulate()["tasks"]
         for listener in (None, heard.append)
     )
     assert quiet["cost"] == listened["cost"]

@@ -5,8 +5,21 @@ from typing import TYPE_CHECKING, Any
 
 from vecsim.errors import InputError, PolicyError, RunError
 from vecsim.policy.base import CentralPolicy, Policy
-from vecsim.policy.plug_ins import Cost, Mobility, PathLoss, Scheduler
-from vecsim.policy.types import Candidate, Decision, Decline, Estimate, Outcome, Part, Request, Step, Task
+from vecsim.policy.plug_ins import Cost, Mobility, PathLoss, Process, Scheduler
+from vecsim.policy.types import (
+    Candidate,
+    Decision,
+    Decline,
+    Ending,
+    Estimate,
+    NodeView,
+    Outcome,
+    Part,
+    Request,
+    Step,
+    Task,
+    WorldView,
+)
 
 if TYPE_CHECKING:
     from vecsim.inputs.traffic.frame import read_traffic
@@ -23,15 +36,18 @@ __all__ = [
     "Cost",
     "Decision",
     "Decline",
+    "Ending",
     "Estimate",
     "InputError",
     "Mobility",
+    "NodeView",
     "Observer",
     "Outcome",
     "Part",
     "PathLoss",
     "Policy",
     "PolicyError",
+    "Process",
     "Request",
     "Results",
     "RunError",
@@ -40,6 +56,7 @@ __all__ = [
     "Slots",
     "Step",
     "Task",
+    "WorldView",
     "open_results",
     "read_traffic",
     "run",

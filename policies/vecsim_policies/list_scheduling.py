@@ -9,7 +9,7 @@ from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Final, TypeVar
 
 from vecsim import Candidate, Step
-from vecsim.formulas import compute_time
+from vecsim.formulas.scalar import compute_time
 
 if TYPE_CHECKING:
     from networkx import DiGraph

@@ -17,7 +17,7 @@ from vecsim.cli import checking, inspecting, reproduce, workbench
 from vecsim.cli.options import planned, study_options
 from vecsim.errors import InputError, RunError
 
-_COMPILED = not str(getattr(find_spec("vecsim.world.attempt"), "origin", "")).endswith(".py")
+_COMPILED = not str(getattr(find_spec("vecsim.world.tasks.attempt"), "origin", "")).endswith(".py")
 _BUILD = "with the compiled engine" if _COMPILED else "in plain Python"
 
 

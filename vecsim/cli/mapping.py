@@ -7,7 +7,7 @@ import numpy as np
 from vecsim.cli.reach import Group, Shares, in_reach, moments, percent
 from vecsim.inputs.plane import Floats
 from vecsim.study.plan import Study
-from vecsim.world.mobility import Track
+from vecsim.world.space.tracks import Track
 from vecsim_analysis.scenario_map import Layer, save_map
 
 _MOST_TRACKS = 300  # of a group: more would hide each other
@@ -63,5 +63,5 @@ def _layer(group: Group, time_s: float, duration_s: float) -> Layer:
 def _corners(track: Track, start_s: float, end_s: float, most_legs: int) -> Floats:
     times = [start_s]
     while times[-1] < end_s and len(times) <= max(most_legs, 100):
-        times.append(min(track.leg(times[-1])[1], end_s))
+        times.append(min(track.follow(times[-1]).end_s, end_s))
     return np.array([track.position(time_s) for time_s in times])

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from vecsim.cli.data_overview import describe_data
 from vecsim.cli.printing import plain_console
 from vecsim.scenario.paths import split_file
+from vecsim.scenario.phases import MEANINGS
 from vecsim.study.plan import Study
 from vecsim_analysis.labels import policy_label
 
@@ -26,6 +27,9 @@ def print_plan(study: Study, more: Sequence[str] = ()) -> None:
         keys = " × ".join(" with ".join(axis) for axis in study.axes)
         total = len(study.points) * len(study.policies) * scenario.runs
         console.print(f"  sweep     {len(study.points):,} points of {keys}, so {total:,} runs in all")
+    for name, phase in study.inputs.phases.items():
+        if sum(study.inputs.members[group] for group in scenario.tasks[name].sources) > 1:
+            console.print(f"  phase     of {name} is {phase}: {MEANINGS[phase]}")
     for line in [*describe_data(scenario, study.inputs), *more]:
         console.print(f"  {line}")
     for note in study.notes:

@@ -1,92 +1,54 @@
-"""The model's formulas as pure functions, in SI units. The engine, regret and policies all call these."""
+"""The model's formulas as pure functions, in SI units. Each takes numbers, or arrays of them."""
 
 from collections.abc import Callable
-from math import cos, expm1, inf, log, log1p, sqrt, tau
-from typing import Any, Final
+from functools import wraps
+from pathlib import Path
+from runpy import run_path
+from typing import Any, ParamSpec
 
-NEAR_FIELD_M: Final = 1.0  # path-loss laws diverge at zero distance, so closer nodes count as this far apart
-LATE_AFTER_S: Final = 1e-9  # past a deadline or a departure, so that rounding makes no task late or lost
-ROUND_DOWN: Final = 1 - 1e-14  # keeps a time that is a multiple of an interval from being rounded past it
-_BITS_PER_NAT: Final = 1 / log1p(1)
+from vecsim.formulas import scalar
+from vecsim.formulas.scalar import LATE_AFTER_S as LATE_AFTER_S
+from vecsim.formulas.scalar import NEAR_FIELD_M as NEAR_FIELD_M
+from vecsim.formulas.scalar import ROUND_DOWN as ROUND_DOWN
 
-
-def power_law_gain(distance_m: float, gain_at_1m: float, exponent: float) -> float:
-    """Channel gain A0 · d^-exponent."""
-    gain: float = gain_at_1m * (distance_m if distance_m > NEAR_FIELD_M else NEAR_FIELD_M) ** -exponent
-    return gain
-
-
-def fading_gain(k_factor: float, u_power: float, u_phase: float) -> float:
-    """A Rician power gain with mean 1, from two uniform numbers. A K factor of 0 is Rayleigh fading."""
-    scattered = -log(u_power)
-    return (k_factor + scattered + 2 * sqrt(k_factor * scattered) * cos(tau * u_phase)) / (k_factor + 1)
+_P = ParamSpec("_P")
+_NUMBERS = frozenset((float, int))
+_SOURCE = run_path(
+    str(Path(__file__).with_name("scalar.py"))
+)  # compiled functions have lost their docstrings
 
 
-def least_snr(rate_bps: float, bandwidth_hz: float) -> float:
-    """The signal-to-noise ratio at which `shannon_rate` gives this rate."""
-    return expm1(min(rate_bps / bandwidth_hz / _BITS_PER_NAT, 700))
+def _elementwise(formula: Callable[_P, float]) -> Callable[_P, float]:
+    @wraps(_SOURCE[formula.__name__], assigned=("__name__", "__qualname__", "__doc__", "__annotations__"))
+    def public(*numbers: _P.args, **named: _P.kwargs) -> Any:
+        if not named and _NUMBERS.issuperset(map(type, numbers)):
+            return formula(*numbers, **named)
+        import numpy as np
+
+        result = np.vectorize(formula, [float])(*numbers, **named)
+        return result if result.ndim else float(result)
+
+    return public
 
 
-def shannon_rate(bandwidth_hz: float, snr: float) -> float:
-    """B · log2(1 + SNR) in bit/s. It stays above zero for the faintest signal."""
-    return bandwidth_hz * log1p(snr) * _BITS_PER_NAT
-
-
-def transfer_time(bits: float, rate_bps: float) -> float:
-    return bits / rate_bps
-
-
-def compute_time(cycles: float, cpu_hz: float) -> float:
-    return cycles / cpu_hz
-
-
-def latency(uplink_s: float, backhaul_s: float, wait_s: float, compute_s: float, downlink_s: float) -> float:
-    return uplink_s + backhaul_s + wait_s + compute_s + downlink_s
-
-
-def compute_energy(cycles: float, joules_per_cycle: float, capacitance: float, cpu_hz: float) -> float:
-    """A fixed energy for each cycle, and κ · f² on top."""
-    return cycles * (joules_per_cycle + capacitance * cpu_hz * cpu_hz if capacitance else joules_per_cycle)
-
-
-def send_energy(bits: float, joules_per_bit: float) -> float:
-    return bits * joules_per_bit
-
-
-def power_energy(power_w: float, time_s: float) -> float:
-    return power_w * time_s
-
-
-def energy_backlog(backlog_j: float, budget_w: float, elapsed_s: float) -> float:
-    """The Lyapunov virtual queue [q - e]+ after it has drained at the budget for a while."""
-    left = backlog_j - budget_w * elapsed_s
-    return left if left > 0 else 0.0
-
-
-def payment(bits: float, price_per_bit: float, cpu_hz: float, price_per_hz: float) -> float:
-    return bits * price_per_bit + cpu_hz * price_per_hz
-
-
-def affordable_cpu(budget: float, bits: float, price_per_bit: float, price_per_hz: float) -> float:
-    """The largest slice that the budget buys once the bits are paid for; 0 if it cannot pay for those."""
-    left = budget - payment(bits, price_per_bit, 0.0, 0.0)
-    if not price_per_hz:
-        return inf if left >= 0 else 0.0
-    return left / price_per_hz if left > 0 else 0.0
+power_law_gain = _elementwise(scalar.power_law_gain)
+fading_gain = _elementwise(scalar.fading_gain)
+least_snr = _elementwise(scalar.least_snr)
+shannon_rate = _elementwise(scalar.shannon_rate)
+transfer_time = _elementwise(scalar.transfer_time)
+compute_time = _elementwise(scalar.compute_time)
+latency = _elementwise(scalar.latency)
+compute_energy = _elementwise(scalar.compute_energy)
+send_energy = _elementwise(scalar.send_energy)
+power_energy = _elementwise(scalar.power_energy)
+energy_backlog = _elementwise(scalar.energy_backlog)
+payment = _elementwise(scalar.payment)
+affordable_cpu = _elementwise(scalar.affordable_cpu)
+loss_penalty = _elementwise(scalar.loss_penalty)
 
 
 def weighted_cost(
     latency_weight: float, energy_weight: float, payment_weight: float
 ) -> Callable[[Any, float, float, float], float]:
-    """The default cost function: a weighted sum, the same for every task."""
-
-    # Untyped, so that a policy can pass arrays even when this is compiled.
-    def cost(task: Any, latency_s: Any, energy_j: Any, payment: Any) -> Any:
-        return latency_weight * latency_s + energy_weight * energy_j + payment_weight * payment
-
-    return cost
-
-
-def loss_penalty(local_cost: float) -> float:
-    """What a failed task is charged on top of its cost so far, so that losing it never pays."""
-    return 2 * local_cost
+    """The default cost function of a task, its latency, its energy and its payment: a weighted sum."""
+    return scalar.WeightedCost(latency_weight, energy_weight, payment_weight).cost

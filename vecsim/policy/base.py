@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from vecsim.policy.context import Context, Reasons
 from vecsim.policy.members import FROM_CONTEXT, new_member, restored
-from vecsim.policy.types import Candidate, CostFunction, Decision, Outcome, Request, Task
+from vecsim.policy.types import Candidate, CostFunction, Decision, Outcome, Request, Task, WorldView
 
 if TYPE_CHECKING:
     import simpy
@@ -41,7 +41,8 @@ class BasePolicy:
         state = self.__getstate__()
         if isinstance(state, dict):
             state = {name: value for name, value in state.items() if name not in FROM_CONTEXT}
-        return restored, (type(self), self._context), state
+        context = getattr(self, "_context", None)
+        return (restored, (type(self), context), state) if context else (object.__new__, (type(self),), state)
 
     @property
     def now_s(self) -> float:
@@ -52,7 +53,7 @@ class BasePolicy:
         """The charge of its vehicle; inf if that has no battery, or for a central policy."""
         return self._context.battery_j()
 
-    def control(self, env: simpy.Environment, world: Any) -> Iterator[simpy.Event]:
+    def control(self, env: simpy.Environment, world: WorldView) -> Iterator[simpy.Event]:
         """A SimPy process that runs beside the decisions, from time 0 until `duration`."""
         yield from ()
 

@@ -15,8 +15,8 @@ from typing import Any, NamedTuple
 from vecsim.errors import InputError, PolicyError, SettingError, suggest
 from vecsim.policy.base import CentralPolicy, Policy
 from vecsim.policy.imports import as_script, watch_imports
-from vecsim.policy.members import check_given_names
-from vecsim.policy.plug_ins import Cost, Mobility, PathLoss, Scheduler
+from vecsim.policy.members import check_given_names, hint_for
+from vecsim.policy.plug_ins import Cost, Mobility, PathLoss, Process, Scheduler
 from vecsim.policy.sources import LIBRARIES, OUR_PACKAGES, located, top_level
 from vecsim.scenario.paths import split_file
 
@@ -40,6 +40,7 @@ _FAMILIES = {  # by the setting that names one
     "function": Family("cost function", "vecsim.costs", (Cost,)),
     "mobility": Family("mobility model", "vecsim.mobility", (Mobility,)),
     "path_loss": Family("path-loss model", "vecsim.path_loss", (PathLoss,)),
+    "processes": Family("process", "vecsim.processes", (Process,)),
     "scheduler": Family("scheduler", "vecsim.schedulers", (Scheduler,)),
 }
 
@@ -73,7 +74,7 @@ def load_plug_in(reference: str, key: str) -> type[Any]:
 
 
 def family_at(key: str) -> Family:
-    return _FAMILIES[key.rpartition(".")[2]]
+    return _FAMILIES["processes" if key.startswith("processes.") else key.rpartition(".")[2]]
 
 
 def module_named(reference: str, family: Family) -> str:
@@ -95,6 +96,7 @@ def usable_class(found: object, reference: str, family: Family = POLICIES) -> ty
 def describe(error: Exception) -> str:
     """An exception and the last line of the user's own code that it passed through."""
     text = str(error) if isinstance(error, InputError | PolicyError) else f"{type(error).__name__}: {error}"
+    text += hint_for(error)
     frames = traceback.extract_tb(error.__traceback__)
     outside = [frame for frame in frames if not frame.filename.startswith(_SIMULATOR)]
     # If all are in installed packages, the policy is in one too, and it is the first.

@@ -6,7 +6,7 @@ from contextvars import ContextVar
 from math import inf
 from typing import Any, NamedTuple
 
-from vecsim.errors import InputError, PolicyError
+from vecsim.errors import InputError
 from vecsim.policy.context import Context, Detached
 
 FROM_CONTEXT = ("_context", "run", "has_battery", "explaining")  # what `_attached` sets
@@ -35,12 +35,9 @@ def starting(cls: type[Any], rng: Any, context: Context) -> Iterator[Any]:
 
 
 def new_member(cls: type[Any]) -> Any:
-    name = cls.__name__
+    """At any other time it has no place in a run, as in a user's own unit test."""
     if (holder := _holder.get()) is None:
-        raise PolicyError(
-            f"{name}() can be made only in the __init__ of another policy. Make it there and keep it on "
-            f"self, or to run it by itself, pass the class: policies=[{name}]."
-        )
+        return object.__new__(cls)
     _check_member(cls, holder.cls)
     return _blank(cls, holder.rng.spawn(1)[0], holder.context)  # spawning takes none of the holder's draws
 
@@ -51,6 +48,14 @@ def restored(cls: type[Any], context: Context) -> Any:
         _check_member(cls, holder.cls)
         context = holder.context
     return _attached(cls, context)
+
+
+def hint_for(error: Exception) -> str:
+    """For the error of a policy that has no place in a run."""
+    if not (isinstance(error, AttributeError) and error.name in (*_GIVEN, *FROM_CONTEXT)):
+        return ""
+    is_policy = hasattr(error.obj, "explain")
+    return ". A policy has that only if it is made in the __init__ of another. Make it there." * is_policy
 
 
 def check_given_names(cls: type[Any], reference: str) -> None:

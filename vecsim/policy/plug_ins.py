@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from vecsim.policy.types import CostFunction, Task
+from vecsim.policy.types import CostFunction, Task, WorldView
 
 if TYPE_CHECKING:
     from numpy.random import Generator
+    from simpy import Environment, Event
 
 
 class Cost(ABC):
@@ -36,6 +37,16 @@ class PathLoss(ABC):
     @abstractmethod
     def gain(self, distance_m: float) -> float:
         """The share of the power that arrives, from 1 m on. It must never rise with distance."""
+
+
+class Process(ABC):
+    """A SimPy process that is part of the world, and so runs beside every policy."""
+
+    rng: Generator  # its own, and set before `__init__` runs
+
+    @abstractmethod
+    def run(self, env: Environment, world: WorldView) -> Iterator[Event]:
+        """A generator of SimPy events. It runs from time 0 until `duration`."""
 
 
 class Scheduler(ABC):

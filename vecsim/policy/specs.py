@@ -18,6 +18,7 @@ from vecsim.policy.base import BasePolicy, CentralPolicy, Policy
 from vecsim.policy.context import Context
 from vecsim.policy.loading import PolicyClass, describe, installed, load_class, load_plug_in, usable_class
 from vecsim.policy.members import starting
+from vecsim.policy.plug_ins import Process
 from vecsim.scenario.paths import anchored, anchored_reference, split_file, unmarked
 from vecsim.scenario.settings import Scenario
 
@@ -47,6 +48,15 @@ def instantiate(
         policy: Policy | CentralPolicy = blank
         cls.__init__(policy, **deepcopy(parameters))
     return policy
+
+
+def new_plug_in(cls: type[Any], parameters: dict[str, Any], rng: Generator | None) -> Any:
+    if not issubclass(cls, Process):
+        return cls(**deepcopy(parameters))
+    process: Any = object.__new__(cls)
+    process.rng = rng
+    process.__init__(**deepcopy(parameters))
+    return process
 
 
 def resolve(scenario: Scenario, folder: Path, chosen: Sequence[PolicyChoice] | None) -> list[PolicySpec]:
@@ -122,7 +132,7 @@ def _checked(cls: type[Any], given: dict[str, Any], key: str, folder: Path) -> d
         if issubclass(cls, Policy | CentralPolicy):
             instantiate(cls, parameters, default_rng(0), Context())
         else:
-            cls(**deepcopy(parameters))
+            new_plug_in(cls, parameters, default_rng(0))
     except InputError as error:
         raise SettingError(key, str(error)) from error
     except Exception as error:

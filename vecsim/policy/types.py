@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 if TYPE_CHECKING:
     from networkx import DiGraph
+    from simpy import Event
 
 
 @dataclass(frozen=True, slots=True, eq=False)  # hashed by identity, so that a task can be a key
@@ -67,6 +68,13 @@ class Candidate(Protocol):
 
     @property
     def distance_m(self) -> float: ...
+
+    @property
+    def x_m(self) -> float:
+        """Where it is; over the backhaul, where its station is. `y_m` is the other coordinate."""
+
+    @property
+    def y_m(self) -> float: ...
 
     @property
     def queued_cycles(self) -> float:
@@ -188,6 +196,62 @@ class Outcome(NamedTuple):
     @property
     def lost(self) -> bool:
         return self.reason is not None
+
+
+class Ending(NamedTuple):
+    """How a task ended, with the totals of its row in the `tasks` table."""
+
+    task: Task
+    latency_s: float
+    energy_j: float
+    payment: float
+    cost: float
+    reason: str | None  # why it failed
+
+
+class NodeView(Protocol):
+    """A node as a process sees it. Its values follow the world."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def kind(self) -> str: ...
+
+    @property
+    def present(self) -> bool: ...
+
+    @property
+    def x_m(self) -> float: ...
+
+    @property
+    def y_m(self) -> float: ...
+
+    @property
+    def queued_cycles(self) -> float:
+        """Work waiting or left to run there. A policy sees that of a server's last broadcast."""
+
+    @property
+    def battery_j(self) -> float:
+        """Its charge, or inf if it has no battery."""
+
+    @property
+    def cpu_hz(self) -> float:
+        """The speed of one core. For a server's, a policy needs `reveal = ["cpu"]`."""
+
+
+class WorldView(Protocol):
+    """The running world, as a policy's `control` or a `Process` sees it."""
+
+    @property
+    def nodes(self) -> Mapping[str, NodeView]:
+        """By name. A vehicle's policy sees only that vehicle and the servers in its reach."""
+
+    def submit(self, vehicle: str, task_class: str) -> Event:
+        """Makes a task now. The event comes when it has ended, and its value is an `Ending`."""
+
+    def next_round(self) -> Event:
+        """Comes at the start of the next slot, once that moment's tasks have been made and decided."""
 
 
 CostFunction = Callable[[Task, float, float, float], float]  # task, latency_s, energy_j, payment

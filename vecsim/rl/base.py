@@ -18,10 +18,10 @@ from vecsim.policy.observer import Observer
 from vecsim.policy.slots import Filled, SlotPolicy, Slots
 from vecsim.policy.specs import PolicySpec
 from vecsim.policy.types import Task
+from vecsim.recording.recorder import Tables
 from vecsim.rl.episode import Ended, Episode
 from vecsim.study.plan import plan
-from vecsim.trace.recorder import Tables
-from vecsim.world.gauge import Gauge
+from vecsim.world.progress import ProgressReporter
 from vecsim.world.world import World
 
 if TYPE_CHECKING:
@@ -50,8 +50,8 @@ class BaseEnv(ABC):
         self.render_mode: str | None = None
         study = plan(scenario, ["all-local"], overrides, runs=1, sweep={})
         self._scenario, self._inputs, self._reward = study.scenario, study.inputs, reward
-        sample = World(self._scenario, self._inputs, study.policies[0], 0, Gauge())
-        fitting = min(max(2, 1 + len(sample.candidate_names)), USUAL_SLOTS)
+        sample = World(self._scenario, self._inputs, study.policies[0], 0, ProgressReporter())
+        fitting = min(max(2, 1 + len(sample.candidate_names())), USUAL_SLOTS)
         self.slots = Slots(fitting if slots is None else slots).count
         self._spec = PolicySpec("agent", SlotPolicy, {"slots": self.slots, "observer": observer}, False)
         self._seed: int | None = None
@@ -109,7 +109,9 @@ class BaseEnv(ABC):
 
     def _play(self, regret: bool, actions: Iterable[int] = ()) -> Episode:
         scenario = self._scenario.model_copy(update={"seed": self._seed, "regret": regret})
-        return Episode(partial(World, scenario, self._inputs, self._spec, self._run, Gauge()), actions)
+        return Episode(
+            partial(World, scenario, self._inputs, self._spec, self._run, ProgressReporter()), actions
+        )
 
     def _running(self) -> Episode:
         if self._episode is None or self._episode.done:

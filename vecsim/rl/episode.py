@@ -6,10 +6,10 @@ from typing import Any, NamedTuple, SupportsIndex
 
 from vecsim.policy.observer import Observation
 from vecsim.policy.slots import Filled, chosen
-from vecsim.policy.types import Decision, Decline, Task
-from vecsim.world.driver import Driver
-from vecsim.world.job import Job
-from vecsim.world.view import View
+from vecsim.policy.types import Decline, Ending, Task
+from vecsim.world.decisions.agent import Agent
+from vecsim.world.decisions.candidate import CandidateView
+from vecsim.world.tasks.job import Job
 from vecsim.world.world import World
 
 
@@ -26,23 +26,23 @@ class Ended(NamedTuple):
 
 
 class Episode:
-    """The world's driver. While it is not `done`, `task` waits for a decision among `filled`."""
+    """It takes the policy's place. While it is not `done`, `task` waits for a decision among `filled`."""
 
     task: Task
     filled: Filled
     observation: Observation
+    _agent: Agent
     _job: Job
-    _views: list[View]
+    _views: list[CandidateView]
 
-    def __init__(self, build: Callable[[Driver], World], actions: Iterable[int] = ()) -> None:
+    def __init__(self, build: Callable[..., World], actions: Iterable[int] = ()) -> None:
         self._build = build
         self.actions: list[int] = []  # so far; a decision's number is its place here
         self.done = False
-        self._waiting: deque[Job] = deque()
+        self._waiting: deque[tuple[Agent, Job]] = deque()
         self._decisions: dict[int, list[int]] = {}  # of each task that has not ended
         self._ended: list[Ended] = []
-        self.world = build(self)
-        self._regret = self.world.scenario.regret
+        self.world = build(self._ask, self._note_ending)
         self._advance()
         for action in actions:
             self.act(action)
@@ -51,15 +51,14 @@ class Episode:
         """A world holds generators and cannot be copied, so a copy plays the same actions in a new one."""
         return Episode, (self._build, self.actions)
 
-    def ask(self, job: Job, now: float) -> None:
-        self._waiting.append(job)
+    def _ask(self, agent: Agent, job: Job, now: float) -> None:
+        self._waiting.append((agent, job))
 
-    def ended(
-        self, job: Job, now: float, energy_j: float, payment: float, cost: float, reason: str | None
-    ) -> None:
-        task = job.task
-        decisions = self._decisions.pop(task.id, [])
-        self._ended.append(Ended(task, decisions, now - task.created_s, energy_j, payment, cost, reason))
+    def _note_ending(self, ending: Ending) -> None:
+        task, latency_s, energy_j, payment, cost, reason = ending
+        self._ended.append(
+            Ended(task, self._decisions.pop(task.id, []), latency_s, energy_j, payment, cost, reason)
+        )
 
     def act(self, action: SupportsIndex) -> tuple[bool, list[Ended]]:
         """Places the task and runs on. Returns whether the action was masked, and the tasks that ended."""
@@ -67,37 +66,32 @@ class Episode:
         masked = self.filled[action] is None
         self._decisions.setdefault(self.task.id, []).append(len(self.actions))
         self.actions.append(int(action))
-        self._place(server)
+        self._agent.conclude(
+            self._job, self._views, server, self._agent.wants_regret, self.world.calendar.now
+        )
         self._advance()
         ended, self._ended = self._ended, []
         return masked, ended
 
     def _advance(self) -> None:
         """Runs until a decision is due or the run is over."""
-        world, waiting, step = self.world, self._waiting, self.world.clock.step
+        waiting, advance = self._waiting, self.world.advance
         while True:
             while not waiting:
-                if world.over:
+                if not advance():
                     self.done = True
                     return
-                step()
-            if self._offer(waiting.popleft()):
+            if self._offer(*waiting.popleft()):
                 return
 
-    def _offer(self, job: Job) -> bool:
-        """Whether the job leaves the agent anything to choose."""
-        agent = job.source.agent
-        self._job, self._views, self.task = job, agent.offer(job, self.world.clock.now), job.task
+    def _offer(self, agent: Agent, job: Job) -> bool:
+        """Whether the job leaves anything to choose."""
+        now = self.world.calendar.now
+        self._agent, self._job, self._views, self.task = agent, job, agent.finder.find(job, now), job.task
         if not self._views:
             return False
         if (filled := agent.policy.slots.fill(job.task, self._views)) is None:
-            self._place(Decline())
+            agent.conclude(job, self._views, Decline(), False, now)
             return False
         self.filled, self.observation = filled, agent.policy.observer.observe(job.task, filled)
         return True
-
-    def _place(self, decision: Decision) -> None:
-        job, now = self._job, self.world.clock.now
-        if self._regret:
-            job.source.agent.judge(job, self._views, decision, now)
-        job.source.agent.place(job, self._views, decision, now)

@@ -28,6 +28,8 @@ def check(scenario: Scenario) -> None:
         _check_placement(scenario, name, group)
         _check_drift(scenario, name, group)
     for name, task_class in scenario.tasks.items():
+        if not (task_class.every or task_class.replay or scenario.processes):
+            raise SettingError(f"tasks.{name}.every", 'missing. For example: every = "1 s"')
         for source in task_class.sources:
             _check_source(scenario, f"tasks.{name}.from", source)
     loss = scenario.radio and scenario.radio.path_loss

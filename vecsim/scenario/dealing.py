@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 from math import isclose
 from typing import TYPE_CHECKING
 
-from vecsim.errors import InputError
 from vecsim.scenario.geography import Geography
 from vecsim.scenario.members import member_count, member_names
 from vecsim.scenario.places import Trace
@@ -17,6 +16,7 @@ if TYPE_CHECKING:
     from vecsim.inputs.workloads import Tasks
 
 Stays = Mapping[str, Sequence[tuple[float, float]]]  # by vehicle
+UNDEALT = ""  # stands for the vehicle of tasks that each run deals out for itself
 
 
 def deal(tasks: Tasks, stays: Stays) -> dict[str, Tasks]:
@@ -36,8 +36,8 @@ def deal(tasks: Tasks, stays: Stays) -> dict[str, Tasks]:
     return {name: {role: values[own] for role, values in tasks.items()} for name, own in rows.items()}
 
 
-def stays_in_every_run(scenario: Scenario, groups: Sequence[str], geography: Geography) -> Stays:
-    """Refuses groups whose members are drawn anew for each run."""
+def stays_in_every_run(scenario: Scenario, groups: Sequence[str], geography: Geography) -> Stays | None:
+    """None if a group's members are drawn anew for each run."""
     stays: dict[str, Sequence[tuple[float, float]]] = {}
     mobilities = [scenario.nodes[name].mobility for name in groups]
     traces = [each for each in mobilities if isinstance(each, Trace)]
@@ -48,10 +48,7 @@ def stays_in_every_run(scenario: Scenario, groups: Sequence[str], geography: Geo
         ):
             stays |= {vehicle.name: vehicle.stays for vehicle in geography.traffic[name].vehicles}
         elif group.flows:
-            raise InputError(
-                f"the table has no vehicle column, and its tasks cannot be dealt out, as each run draws who "
-                f"is in '{name}'. Have `from` take every vehicle of a traffic file, or a group with a count."
-            )
+            return None
         else:
             stays |= dict.fromkeys(member_names(name, member_count(name, group, geography)), group.present)
     return stays

@@ -11,14 +11,14 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel
 
 from vecsim.errors import SettingError
-from vecsim.scenario.distributions import Distribution, Series
+from vecsim.scenario.distributions import Constant, Distribution, Series
 from vecsim.scenario.geography import Geography
 from vecsim.scenario.members import member_count, member_names
 from vecsim.scenario.phases import Phases, choose_phases
 from vecsim.scenario.places import Drift, Driving, Trace
 from vecsim.scenario.radio import ThreeGpp, Wiring
 from vecsim.scenario.settings import Scenario
-from vecsim.scenario.table import Spells
+from vecsim.scenario.table import Outages
 
 MAX_DURATION_S = 1e7  # beyond this, times in a float are coarser than a nanosecond
 MAX_THINGS = 100_000  # nodes, cores of a node, wires or runs
@@ -54,9 +54,9 @@ def check_size(scenario: Scenario, geography: Geography, replayed: dict[str, flo
     members = {name: each.members for name, each in census.items()}
     phases = choose_phases(scenario, members)
     tasks = _expected_tasks(scenario, census, phases) | replayed
-    if not any(tasks.values()):
+    if not (any(tasks.values()) or scenario.processes):
         raise SettingError("tasks", "no task would be made. Check the count and presence of the vehicles.")
-    busiest = max(tasks, key=tasks.__getitem__)
+    busiest = max(tasks, key=tasks.__getitem__, default="")
     pieces = sum(count * len(scenario.tasks[name].steps or [name]) for name, count in tasks.items())
     others = list(_other_events(scenario, census, geography))
     for key, count in [(f"tasks.{busiest}.every", pieces), *others]:
@@ -167,7 +167,7 @@ def _check_series(key: str, table: BaseModel | dict[str, Any], members: int) -> 
 def _expected_tasks(scenario: Scenario, census: dict[str, Census], phases: Phases) -> dict[str, float]:
     return {
         name: sum(
-            _arrivals(census[source], _usual(task_class.every.of_member(member)), phases.get(name))
+            _arrivals(census[source], task_class.every.of_member(member), phases.get(name))
             for source in task_class.sources
             for member in range(census[source].members)
         )
@@ -176,9 +176,10 @@ def _expected_tasks(scenario: Scenario, census: dict[str, Census], phases: Phase
     }
 
 
-def _arrivals(census: Census, interval_s: float, phase: str | None) -> float:
+def _arrivals(census: Census, every: Distribution, phase: str | None) -> float:
     """At one member. With no random phase, each stay starts with a task, however short it is."""
-    if phase != "together":
+    interval_s = _usual(every)
+    if phase != "together" or not isinstance(every, Constant):
         return census.present_s / interval_s
     return sum(ceil(stay_s / interval_s * (1 - 1e-12)) for stay_s in census.stays_s or [census.present_s])
 
@@ -219,7 +220,7 @@ def _other_events(
             yield f"nodes.{name}.{key}", _spells(getattr(group, key), members, scenario.duration)
 
 
-def _spells(spells: Spells | None, members: int, duration: float) -> float:
+def _spells(spells: Outages | None, members: int, duration: float) -> float:
     if spells and spells.every and spells.lasting:
         return members * duration / (min(_ends(spells.every, members)) + min(_ends(spells.lasting, members)))
     return 0.0

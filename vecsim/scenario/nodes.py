@@ -22,9 +22,9 @@ from vecsim.scenario.table import (
     Intervals,
     Length,
     Moment,
+    Outages,
     Period,
     PositiveCount,
-    Spells,
     Table,
     Weight,
     rising,
@@ -92,8 +92,8 @@ class NodeDefaults(Table):
     position: Position | None = None
     mobility: Mobility | None = None
     present: Intervals = ALWAYS
-    outages: Spells | None = None
-    link_outages: Spells | None = None
+    outages: Outages | None = None
+    link_outages: Outages | None = None
     height: Length | None = None
     rate: Rate | None = None
     bandwidth: Bandwidth | None = None

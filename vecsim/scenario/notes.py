@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from vecsim.scenario.distributions import Constant, Normal
 from vecsim.scenario.phases import Phases, is_periodic
+from vecsim.scenario.places import Driving
 from vecsim.scenario.plug_ins import PlugIn
 from vecsim.scenario.radio import NoPathLoss
 from vecsim.scenario.settings import Scenario
@@ -19,6 +20,8 @@ def doubtful_settings(scenario: Scenario, phases: Phases) -> list[str]:
         *(f"{key} has no effect, as {why}." for key, why in _idle_keys(scenario)),
         *_reserved_without_rounds(scenario, phases),
         *_free_computing(scenario),
+        *_free_sending(scenario),
+        *_empty_roads(scenario),
         *_no_distance(scenario),
         *_truncated("", scenario),
     ]
@@ -31,7 +34,7 @@ def _idle_keys(scenario: Scenario) -> Iterator[tuple[str, str]]:
         if task_class.priority and not ranks:
             yield f"tasks.{name}.priority", 'no node has scheduler = "priority"'
         if task_class.phase and not is_periodic(task_class):
-            yield f"tasks.{name}.phase", "its tasks do not come at a constant `every`"
+            yield f"tasks.{name}.phase", "its tasks do not come at a regular `every`"
     has_deadlines = any(each.replay or each.deadline != Constant(float("inf")) for each in tasks.values())
     for name, group in nodes.items():
         if group.scheduler == "deadline" and not has_deadlines:
@@ -56,6 +59,23 @@ def _free_computing(scenario: Scenario) -> Iterator[str]:
             yield (
                 f"Energy counts in the cost, but computing on '{name}' takes none. "
                 "Set its energy_per_cycle or capacitance."
+            )
+
+
+def _free_sending(scenario: Scenario) -> Iterator[str]:
+    radio, groups = scenario.radio, scenario.nodes.values()
+    if not (scenario.cost.energy_weight and radio) or radio.power or radio.transmit_energy is False:
+        return
+    if not any(group.power or group.energy_per_bit for group in groups):
+        yield "Energy counts in the cost, but sending takes none. Set radio.power or energy_per_bit."
+
+
+def _empty_roads(scenario: Scenario) -> Iterator[str]:
+    for name, group in scenario.nodes.items() if not scenario.warmup else ():
+        if isinstance(group.mobility, Driving) and group.mobility.arrivals and not group.mobility.prefill:
+            yield (
+                f"The roads start with none of '{name}' on them, so the first tasks meet little traffic. "
+                "Set its prefill, or a warmup, to the time of one trip."
             )
 
 

@@ -1,22 +1,23 @@
-"""Whether the vehicles that make a class of task at a constant interval do so at the same moments."""
+"""Whether the vehicles that make a class of task at a regular interval do so at the same moments."""
 
 from collections.abc import Sequence
 
 from vecsim.errors import SettingError
-from vecsim.scenario.distributions import Constant
+from vecsim.scenario.distributions import Constant, Exponential
 from vecsim.scenario.settings import Phase, Scenario, TaskClass
 
-Phases = dict[str, Phase]  # of each task class with a constant `every`
+Phases = dict[str, Phase]  # of each task class that is periodic
 
 MEANINGS: dict[Phase, str] = {
-    "random": "each vehicle starts at a random point of the interval",
-    "together": "each vehicle starts as it enters",
+    "random": "each vehicle starts at its own random point of the interval",
+    "together": "all vehicles count from the moment that they enter",
 }
 _CHOICES = 'Set phase = "together" to make tasks at the same moments, or "random" to spread them.'
 
 
 def is_periodic(task_class: TaskClass) -> bool:
-    return isinstance(task_class.every, Constant) and not task_class.replay
+    """Poisson arrivals have no phase. A little jitter, though, would keep vehicles in step for hours."""
+    return not (task_class.replay or isinstance(task_class.every, Exponential | None))
 
 
 def choose_phases(scenario: Scenario, members: dict[str, int]) -> Phases:
@@ -43,7 +44,11 @@ def _default(scenario: Scenario, task_class: TaskClass, members: dict[str, int])
 def check_central(scenario: Scenario, phases: Phases, policy: str) -> None:
     """A central policy is meant to decide several tasks at once."""
     for name, phase in phases.items():
-        if phase == "random" and not scenario.tasks[name].phase:
+        if (
+            phase == "random"
+            and not scenario.tasks[name].phase
+            and isinstance(scenario.tasks[name].every, Constant)
+        ):
             problem = (
                 f"must be set, as random phases would give the central policy '{policy}' batches of one."
             )

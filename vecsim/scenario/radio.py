@@ -12,9 +12,9 @@ from vecsim.scenario.plug_ins import OR_PLUG_IN, PlugIn
 from vecsim.scenario.table import (
     DrawnPower,
     Moment,
+    Outages,
     PositiveCount,
     Ratio,
-    Spells,
     Table,
     Weight,
 )
@@ -163,7 +163,7 @@ class Wiring(Table):
     layout: Literal["all", "nearest", "chain", "ring"] = "all"
     rate: Rate = inf
     delay: Moment = 0.0
-    outages: Spells | None = None
+    outages: Outages | None = None
 
     @model_validator(mode="after")
     def _check(self) -> Self:

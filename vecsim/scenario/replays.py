@@ -9,7 +9,7 @@ from statistics import fmean
 from typing import TYPE_CHECKING
 
 from vecsim.errors import InputError, SettingError, suggest
-from vecsim.scenario.dealing import deal, stays_in_every_run
+from vecsim.scenario.dealing import UNDEALT, deal, stays_in_every_run
 from vecsim.scenario.geography import Geography
 from vecsim.scenario.limits import possible_names
 from vecsim.scenario.settings import Scenario, TaskClass
@@ -70,8 +70,10 @@ def _load(scenario: Scenario, name: str, replay: Replay, geography: Geography, n
             tasks = {role: values[within] for role, values in tasks.items()}
             if vehicle or len(vehicles) == 1:
                 runs[run][vehicle or vehicles[0]] = tasks
+            elif (stays := stays_in_every_run(scenario, sources, geography)) is None:
+                runs[run] = {UNDEALT: tasks}
             else:
-                runs[run] = deal(tasks, stays_in_every_run(scenario, sources, geography))
+                runs[run] = deal(tasks, stays)
                 left_out["come when no vehicle is present"] += len(tasks["time"]) - _count(runs[run])
     if others := sorted(_unclaimed(recorded, scenario) - {chosen}):
         notes.append(f"These classes of {replay.file.name} are not replayed: {', '.join(others[:30])}.")

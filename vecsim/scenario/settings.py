@@ -70,8 +70,6 @@ class TaskClass(Table):
     def _check(self) -> Self:
         if len(set(self.sources)) < len(self.sources):
             raise SettingError("from", "names a node twice. Remove one.")
-        if self.every is None and self.replay is None:
-            raise SettingError("every", 'missing. For example: every = "1 s"')
         if self.probability.quantile(1 - 1e-9) > 1:
             raise SettingError("probability", "must be at most 1. Write 30% as 0.3.")
         if self.drop and self.deadline == Constant(inf) and not self.replay:
@@ -116,6 +114,7 @@ class Scenario(Table):
     area: Area | None = None
     backhaul: dict[str, Wiring] = {}
     tasks: dict[str, TaskClass] = Field(min_length=1)
+    processes: dict[str, PlugIn] = {}
     kinds: dict[Kind, NodeDefaults] = {}
     nodes: dict[str, NodeGroup] = Field(min_length=1)
 
@@ -146,6 +145,7 @@ class Scenario(Table):
         """By their keys. Policies are not among them."""
         settings: dict[str, object] = {"cost.function": self.cost.function}
         settings["radio.path_loss"] = self.radio and self.radio.path_loss
+        settings |= {f"processes.{name}": process for name, process in self.processes.items()}
         for name, group in self.nodes.items():
             settings |= {f"nodes.{name}.{key}": getattr(group, key) for key in ("mobility", "scheduler")}
         return {key: value for key, value in settings.items() if isinstance(value, PlugIn)}

@@ -100,7 +100,7 @@ def _home_of(key: str) -> str | None:
     return f"It belongs {' or '.join(dict.fromkeys(homes))}." if homes else None
 
 
-class Spells(Table):
+class Outages(Table):
     """Stretches of time: a timetable, or random ones that last a while and are a while apart."""
 
     during: Intervals | None = None

@@ -15,7 +15,7 @@ from vecsim.errors import InputError, RunError
 from vecsim.study.job import Ending, Endings, Job, stopped
 from vecsim.study.parcel import pack, perform_remotely
 from vecsim.study.plan import Study
-from vecsim.world.gauge import Gauge
+from vecsim.world.progress import ProgressReporter
 
 _CONNECT_S = 10
 _LOOK_S = 1.0  # between looks for workers that have joined
@@ -48,7 +48,9 @@ def on_cluster(study: Study, jobs: Iterator[Job], client: Any) -> Endings:
         # No run waits at a worker: Dask would count that worker's death against it too.
         idle = max(1, len(client.nthreads())) - len(running)
         for job in islice(jobs, max(0, idle)):
-            future = client.submit(perform_remotely, replace(job, gauge=Gauge()), parcel, pure=False)
+            future = client.submit(
+                perform_remotely, replace(job, gauge=ProgressReporter()), parcel, pure=False
+            )
             running[future] = job
             future.add_done_callback(ended.put)
 

@@ -11,12 +11,12 @@ from tempfile import TemporaryFile
 from typing import Any
 
 from vecsim.errors import InputError, PolicyError, RunError
+from vecsim.recording.recorder import Tables
 from vecsim.study.plan import Point
 from vecsim.trace.manifest import RunKey
-from vecsim.trace.recorder import Tables
 from vecsim.trace.spool import Spool
 from vecsim.trace.traces import RunWriter, labelled
-from vecsim.world.gauge import Gauge
+from vecsim.world.progress import ProgressReporter
 from vecsim.world.world import World
 
 _SPOOL_FROM = 300_000  # tasks in a run, which take about 100 MB
@@ -29,7 +29,7 @@ Ending = Tables | Path | Failure  # a run's tables, the folder that it wrote the
 class Job:
     key: RunKey
     span: dict[str, Any]  # the part of the run that its metrics cover
-    gauge: Gauge
+    gauge: ProgressReporter
     scratch: Path | None  # a new folder to stream its rows to, if they are not to stay in memory
     stdout_taken: bool
 
@@ -42,7 +42,7 @@ def perform(job: Job, point: Point) -> Ending:
     try:
         with redirect_stdout(sys.stderr if job.stdout_taken else sys.stdout), rare_collections():
             return _simulate(job, point)
-    except (InputError, PolicyError) as error:
+    except (InputError, RunError) as error:
         return error
     except SystemExit:
         return PolicyError(f"policy '{job.key.policy}' (run {job.key.run}) called exit().")
@@ -60,7 +60,7 @@ def stopped(job: Job, why: str) -> RunError:
 def rare_collections() -> Iterator[None]:
     """Or the garbage collector would search a large world, or large libraries, again and again."""
     thresholds = gc.get_threshold()
-    gc.set_threshold(100_000)
+    gc.set_threshold(1_000_000)
     try:
         yield
     finally:

@@ -11,13 +11,13 @@ import numpy as np
 from rich.console import Console, RenderableType
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn, TimeRemainingColumn
 
-from vecsim.world.gauge import Gauge
+from vecsim.world.progress import ProgressReporter
 
 _QUIET_S = 1.0  # short work shows no bar
 
 
 @dataclass(frozen=True)
-class FileGauge(Gauge):
+class FileGauge(ProgressReporter):
     file: Path
     slot: int
 
@@ -59,11 +59,11 @@ class _Bar(Progress):
 
 
 @contextmanager
-def gauges(runs: int, show: bool) -> Iterator[list[Gauge]]:
+def gauges(runs: int, show: bool) -> Iterator[list[ProgressReporter]]:
     """One gauge for each run. The bar is drawn only on a terminal or in a notebook."""
     console = Console(stderr=True)
     if not (show and (console.is_terminal or console.is_jupyter)):
-        yield [Gauge() for _ in range(runs)]
+        yield [ProgressReporter() for _ in range(runs)]
         return
     with TemporaryDirectory(prefix="vecsim-") as folder:
         file = Path(folder, "progress")

@@ -25,10 +25,10 @@ from vecsim.study.upgrades import as_it_ran, changed_rules
 from vecsim.study.witness import Sighting, Witness
 from vecsim.trace.results import Results
 from vecsim.trace.story import Choice, Story, recorded_story
-from vecsim.world.gauge import Gauge
+from vecsim.world.progress import ProgressReporter
 from vecsim.world.world import World
 
-_ENDING = ["ended_s", "energy_j", "payment", "cost"]
+_ENDING = ["latency_s", "energy_j", "payment", "cost"]
 
 
 def task_story(
@@ -88,8 +88,11 @@ def _replay(
     story.notes += check_unchanged(run.manifest, scenario, inputs, [spec])
     witness = Witness(int(row["task"]))
     spec = replace(_writing_to(scratch, spec), source=witness.beside(spec.load()))
-    witness.follow(World(scenario, inputs, spec, key.run, Gauge(), witness, witness.hear), row["ended_s"])
-    if witness.ending is None or not all(map(isclose, witness.ending, row[_ENDING])):
+    witness.follow(
+        World(scenario, inputs, spec, key.run, ProgressReporter(), None, witness.note_ending, witness.hear),
+        row["ended_s"],
+    )
+    if witness.ending is None or not all(map(isclose, witness.ending[1:5], row[_ENDING])):
         raise RunError("the task ended differently this time. Does the policy draw only from self.rng?")
     return witness.sightings
 

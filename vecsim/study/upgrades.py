@@ -26,7 +26,7 @@ def as_it_ran(manifest: Manifest, scenario: Document) -> Document:
     for task_class in _inner(scenario, "tasks").values():
         if isinstance(task_class, dict) and "replay" not in task_class:
             every = task_class.get("every")
-            if not isinstance(every, dict) or "first" in every:
+            if not (isinstance(every, dict) and "exponential" in every):
                 task_class.setdefault("phase", "together")
     if fading := _inner(_inner(scenario, "radio"), "fading"):
         fading.setdefault("coherence", "task")

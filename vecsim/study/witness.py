@@ -9,12 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 from vecsim.errors import PolicyError
 from vecsim.policy.base import CentralPolicy
-from vecsim.policy.types import Candidate, Decision, Decline, Estimate, Part, Request, Task
+from vecsim.policy.types import Candidate, Decision, Decline, Ending, Estimate, Part, Request, Task
 
 if TYPE_CHECKING:
     from vecsim.policy.context import Reasons
     from vecsim.policy.loading import PolicyClass
-    from vecsim.world.job import Job
     from vecsim.world.world import World
 
 _FACTS = [name for name, each in vars(Candidate).items() if isinstance(each, property)]
@@ -33,12 +32,12 @@ class Sighting:
 
 
 class Witness:
-    """A driver that leaves every decision to the policy."""
+    """It leaves every decision to the policy."""
 
     def __init__(self, task: int) -> None:
         self._task = task
         self.sightings: list[Sighting] = []
-        self.ending: tuple[float, float, float, float] | None = None  # time, energy, payment, cost
+        self.ending: Ending | None = None
 
     def beside(self, cls: Any) -> PolicyClass:
         """A subclass of a policy that decides just as it does."""
@@ -56,17 +55,12 @@ class Witness:
 
     def follow(self, world: World, until_s: float) -> None:
         """Steps the world until the task has ended, or should have."""
-        while self.ending is None and world.clock.now <= until_s and not world.over:
-            world.clock.step()
+        while self.ending is None and world.calendar.now <= until_s and world.advance():
+            pass
 
-    def ask(self, job: Job, now: float) -> None:
-        job.source.agent.decide(job, now)
-
-    def ended(
-        self, job: Job, now: float, energy_j: float, payment: float, cost: float, reason: str | None
-    ) -> None:
-        if job.task.id == self._task:
-            self.ending = now, energy_j, payment, cost
+    def note_ending(self, ending: Ending) -> None:
+        if ending.task.id == self._task:
+            self.ending = ending
 
     def hear(self, reasons: Reasons) -> None:
         for sighting in self.sightings:
@@ -76,9 +70,9 @@ class Witness:
     def _before(self, task: Task, views: list[Any]) -> Sighting | None:
         if task.id != self._task:
             return None
-        question = views[0]._question
+        context = views[0]._context
         truth = [view._truth() for view in views]
-        self.sightings.append(Sighting(task, question.now, list(map(_known, views)), truth))
+        self.sightings.append(Sighting(task, context.now, list(map(_known, views)), truth))
         return self.sightings[-1]
 
 

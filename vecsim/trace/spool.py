@@ -6,7 +6,7 @@ from typing import IO
 
 import pyarrow as pa
 
-from vecsim.trace.recorder import Tables
+from vecsim.recording.recorder import Tables
 
 
 class Spool:

@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from vecsim.errors import InputError
-from vecsim.trace.recorder import Tables
+from vecsim.recording.recorder import Tables
 
 TABLES = ("tasks", "parts", "nodes", "node_state", "presence", "log")
 ROW_GROUP = 65_536

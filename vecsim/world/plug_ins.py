@@ -1,7 +1,6 @@
 """A run's plug-ins, wrapped so that a fault or an impossible value stops the study and names its cause."""
 
 from collections.abc import Callable, Iterator
-from copy import deepcopy
 from itertools import pairwise
 from math import inf, isfinite, isnan
 from numbers import Real
@@ -13,6 +12,7 @@ from vecsim import formulas
 from vecsim.errors import SettingError
 from vecsim.policy.loading import describe, load_plug_in
 from vecsim.policy.sources import all_located
+from vecsim.policy.specs import new_plug_in
 from vecsim.policy.types import CostFunction, Task
 from vecsim.scenario.plug_ins import PlugIn
 from vecsim.scenario.settings import Scenario
@@ -33,18 +33,18 @@ class PlugIns:
         weighted = formulas.weighted_cost(cost.latency_weight, cost.energy_weight, cost.payment_weight)
         if not isinstance(cost.function, PlugIn):
             return weighted
-        own = self._new(key)
+        own = self.new(key)
         own.weighted = weighted
-        return _guarded(key, own.cost, isfinite, "a finite number")
+        return _Guarded(key, own.cost, isfinite, "a finite number")
 
     def rank(self, group: str) -> Callable[[Task], float]:
         key = f"nodes.{group}.scheduler"
-        return _guarded(key, self._new(key).rank, lambda rank: not isnan(rank), "a number")
+        return _Guarded(key, self.new(key).rank, lambda rank: not isnan(rank), "a number")
 
     def gain(self) -> Callable[[float], float] | None:
         if (key := "radio.path_loss") not in self._used:
             return None
-        gain = _guarded(key, self._new(key).gain, lambda gain: 0 <= gain <= 1, "a ratio from 0 to 1, not dB")
+        gain = _Guarded(key, self.new(key).gain, lambda gain: 0 <= gain <= 1, "a ratio from 0 to 1, not dB")
         for near_m, far_m in pairwise(_PROBES_M):
             if gain(far_m) > gain(near_m):
                 problem = f"the gain rises from {near_m:.4g} m to {far_m:.4g} m, so a link has no one reach."
@@ -56,7 +56,7 @@ class PlugIns:
     ) -> Iterator[tuple[float, float, float]]:
         key, last_s = f"nodes.{group}.mobility", -inf
         try:
-            for number, (time_s, x, y) in enumerate(self._new(key).waypoints(start, rng)):
+            for number, (time_s, x, y) in enumerate(self.new(key).waypoints(start, rng)):
                 if not (last_s < time_s and time_s >= 0 and isfinite(time_s + x + y)):
                     raise ValueError(f"{(time_s, x, y)} must be finite, from time 0 on and after the last.")
                 if number > _WAYPOINTS_A_SECOND * (time_s + 10):
@@ -68,22 +68,28 @@ class PlugIns:
         if last_s < 0:
             raise SettingError(key, "it gave no waypoint. Start with (0, *start).")
 
-    def _new(self, key: str) -> Any:
+    def new(self, key: str, rng: Generator | None = None) -> Any:
+        """`rng` is for a process."""
         plug_in, cls = self._used[key]
-        return cls(**all_located(deepcopy(plug_in.parameters)))
+        return new_plug_in(cls, all_located(plug_in.parameters), rng)
 
 
-def _guarded(
-    key: str, method: Callable[..., Any], allowed: Callable[[float], bool], expected: str
-) -> Callable[..., float]:
-    def call(*arguments: Any) -> float:
+class _Guarded:
+    """Not a closure, so that a policy can be pickled with its cost function."""
+
+    def __init__(
+        self, key: str, method: Callable[..., Any], allowed: Callable[[float], bool], expected: str
+    ) -> None:
+        self._key, self._method, self._allowed, self._expected = key, method, allowed, expected
+
+    def __call__(self, *arguments: Any) -> float:
         try:
-            value = method(*arguments)
+            value = self._method(*arguments)
         except Exception as error:
-            raise SettingError(key, describe(error)) from error
-        if not (isinstance(value, float | Real) and allowed(float(value))):
+            raise SettingError(self._key, describe(error)) from error
+        if not (isinstance(value, float | Real) and self._allowed(float(value))):
             given = ", ".join(map(repr, arguments))
-            raise SettingError(key, f"it must return {expected}. It gave {value!r:.60} for {given}.")
+            raise SettingError(
+                self._key, f"it must return {self._expected}. It gave {value!r:.60} for {given}."
+            )
         return float(value)
-
-    return call

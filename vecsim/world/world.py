@@ -1,168 +1,213 @@
-"""One run of one policy: builds the world from a scenario, and steps it until every task has ended."""
+"""One run of one policy: puts the world together, and runs it until every task has ended."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cached_property
-from itertools import chain, islice
+from collections.abc import Callable
+from functools import cache, partial
+from math import inf
+from typing import Any
 
-from vecsim.errors import InputError, PolicyError
-from vecsim.policy.base import BasePolicy, CentralPolicy, Policy
+from vecsim.errors import InputError, PolicyError, SettingError
+from vecsim.policy.base import BasePolicy, CentralPolicy
 from vecsim.policy.context import Listener
 from vecsim.policy.loading import describe
 from vecsim.policy.slots import MOST_SLOTS
 from vecsim.policy.specs import PolicySpec, instantiate
+from vecsim.policy.types import Ending
+from vecsim.recording.recorder import Recorder, Tables
 from vecsim.scenario.inputs import Inputs
 from vecsim.scenario.settings import Scenario
-from vecsim.trace.recorder import Recorder, Tables
-from vecsim.world.agent import Agent
-from vecsim.world.clock import SAMPLE, Clock
-from vecsim.world.construction import add_nodes, build_backhaul, build_shadowing, build_survey
-from vecsim.world.context import RunContext
-from vecsim.world.division import Division
-from vecsim.world.driver import Driver
-from vecsim.world.gauge import Gauge
-from vecsim.world.graphs.agent import GraphAgent
-from vecsim.world.graphs.ledger import GraphLedger
-from vecsim.world.ledger import Ledger
-from vecsim.world.link import route_name
-from vecsim.world.lookout import Lookout
-from vecsim.world.node import Node
+from vecsim.world import build
+from vecsim.world.decisions.agent import Agent
+from vecsim.world.decisions.candidate import DecisionContext, Visibility
+from vecsim.world.decisions.context import RunContext
+from vecsim.world.decisions.division import Division
+from vecsim.world.decisions.faults import PolicyFaults
+from vecsim.world.decisions.finder import CandidateFinder
+from vecsim.world.decisions.processes import RunEnvironment, Viewpoint, WorldAccess, guarded
+from vecsim.world.decisions.rounds import Ask, Rounds
+from vecsim.world.decisions.slots import TimeSlots
+from vecsim.world.kernel.calendar import SAMPLE
+from vecsim.world.kernel.streams import Streams
+from vecsim.world.network.link import RadioLink
+from vecsim.world.network.topology import Topology
+from vecsim.world.nodes.node import Node
+from vecsim.world.nodes.sampling import describe_node, sampling_process
 from vecsim.world.plug_ins import PlugIns
-from vecsim.world.replay import check_presence, new_source
-from vecsim.world.rounds import Rounds
-from vecsim.world.sampling import describe_node, sample
-from vecsim.world.slots import announce_slots
-from vecsim.world.streams import Streams
+from vecsim.world.progress import ProgressReporter
+from vecsim.world.tasks import losses
+from vecsim.world.tasks.allocation import Allocation
+from vecsim.world.tasks.arrivals import Arrivals
+from vecsim.world.tasks.failure import FailureCost
+from vecsim.world.tasks.lifecycle import Accounts
+from vecsim.world.tasks.recorded import RecordedArrivals, recorded_tasks
+from vecsim.world.tasks.routes import Route, Routes
+from vecsim.world.tasks.source import Source
 
 _PROGRESS_STEPS = 100
 
 
 class World:
+    """With `ask`, decisions go there and not to the policies. `advance` it to its end, and then `finish`."""
+
     def __init__(
         self,
         scenario: Scenario,
         inputs: Inputs,
         spec: PolicySpec,
         run: int,
-        gauge: Gauge,
-        driver: Driver | None = None,
+        progress: ProgressReporter,
+        ask: Ask | None = None,
+        on_end: Callable[[Ending], None] | None = None,
         listener: Listener | None = None,
     ) -> None:
-        self.driver, self.listener = driver, listener
-        self.scenario, self.inputs, self.run, self.gauge = scenario, inputs, run, gauge
-        self.policy_name, self.oracle = spec.name, spec.oracle
-        self.clock = Clock()
-        self.lookout = Lookout(self.clock)
-        self.streams = Streams(scenario.seed, run)
-        self.plug_ins = PlugIns(scenario)
-        self.cost = self.plug_ins.cost()
+        self.scenario, self.inputs, self._spec, self._run = scenario, inputs, spec, run
+        self._progress, self._listener = progress, listener
+        self.env = RunEnvironment(closes_s=scenario.duration)
+        self.calendar = self.env.calendar
+        self._streams, self._plug_ins = Streams(scenario.seed, run), PlugIns(scenario)
+        self.cost = self._plug_ins.cost()
         self.recorder = Recorder(spec.name, spec.oracle, run, scenario)
-        self._has_graphs = any(each.steps for each in scenario.tasks.values())
-        self.ledger = GraphLedger(self) if self._has_graphs else Ledger(self)
-        self.tasks_made = 0
-        self.division = Division(self.clock)
-
-        self.nodes: list[Node] = []
-        groups = add_nodes(self)
-        self.stations = [node for node in self.nodes if node.is_station]
-        self.remote_servers = [node for node in self.nodes if node.serves and node.group.is_remote]
-        self.can_sell_out = any(node.reserved or node.band.reserved for node in self.nodes)
-        self.version = 0  # of the topology
-        self.recorder.node_names = [node.name for node in self.nodes]
-        self.recorder.node_kinds = [node.kind for node in self.nodes]
+        self._accounts = Accounts(self.calendar, self.recorder, self.cost, scenario.retries)
+        self._accounts.on_end = on_end
+        self._faults, self._visibility = (
+            PolicyFaults(spec.name, run),
+            Visibility(scenario.reveal, spec.oracle),
+        )
         self._policies: list[tuple[BasePolicy, Node | None]] = []
-        self._add_sources(groups, spec)
-        check_presence(self)
-        self.backhaul = build_backhaul(self, groups)
-        self.shadowing = build_shadowing(self)
-        self.survey = build_survey(self)
-        for node in self.nodes:
-            self.clock.process(node.live())
-        self.clock.process(sample(self))
-        self.clock.process(announce_slots(self, self._policies))
-        self._closing = self.clock.at(scenario.duration, SAMPLE)
-
-    @property
-    def over(self) -> bool:
-        """To be asked before each step, as it also gives up a run that would never be."""
-        if self._closing.callbacks is not None:  # it has yet to fire
-            return False
-        if self.ledger.tasks_ended == self.tasks_made:
-            return True
-        self.check_horizon(self.clock.next_s)
-        return False
-
-    @cached_property
-    def candidate_names(self) -> list[str]:
-        """Of all the ways to a server that the run may offer, or of enough to show that they are many."""
-        wired = [node for node in self.stations if node.wired]
-        direct = ((node, node) for node in self.stations if node.serves)
-        relayed = ((way, end) for end in self.remote_servers for way in wired if way is not end)
-        return [route_name(*route) for route in islice(chain(direct, relayed), MOST_SLOTS)]
-
-    def topology_changed(self, node: Node) -> None:
-        if node.is_station or node.wired:
-            self.version += 1
-        if node.wired and self.backhaul:
-            self.backhaul.forget_paths()
+        self._agents: dict[Node, Agent] = {}
+        self._submitted: dict[tuple[str, str], Source] = {}  # the sources that only processes make tasks from
+        self._build_network()
+        self._add_sources(ask)
+        self._start_processes()
+        self._closing = self.calendar.call(scenario.duration, SAMPLE, float)
 
     def simulate(self) -> Tables:
-        duration = self.scenario.duration
         for step in range(1, _PROGRESS_STEPS + 1):
-            self.clock.run_until(duration * (step / _PROGRESS_STEPS))
-            self.gauge.simulated(step / (_PROGRESS_STEPS + 1))
-        while not self.over:
-            self.clock.step()
+            self.calendar.run(self.scenario.duration * (step / _PROGRESS_STEPS))
+            self._progress.simulated(step / (_PROGRESS_STEPS + 1))
+        while self.advance():
+            pass
         return self.finish()
 
+    def advance(self) -> bool:
+        """Fires the next timer, unless the run is over. It gives up a run that would never be."""
+        if not self._closing.order:
+            if self._accounts.ended == self._accounts.made:
+                return False
+            if self.calendar.next_s() >= self.inputs.horizon_s:
+                raise self._overloaded()
+        self.calendar.run(inf, 1)
+        return True
+
     def finish(self) -> Tables:
-        for policy, _ in self._policies:
-            with self._blaming_policy("at its end"):
+        with self._faults.caught("at its end"):
+            for policy, _ in self._policies:
                 policy.finish()
-        self.gauge.simulated(1.0)
-        return self.recorder.tables([describe_node(node, self.clock.now) for node in self.nodes])
+        self._progress.simulated(1.0)
+        end_s = self.calendar.now
+        return self.recorder.tables(
+            [describe_node(node, self.scenario.duration, end_s) for node in self.nodes]
+        )
 
-    def check_horizon(self, time_s: float) -> None:
-        """Refuses to simulate up to a time that would take too long to reach."""
-        if time_s > self.inputs.horizon_s:
-            raise InputError(
-                f"run {self.run} of '{self.policy_name}' is too overloaded to finish: a task would still be "
-                f"running at {self.inputs.horizon_s:,.0f} s. Check the units of rates, CPUs and task sizes, "
-                "or give tasks a deadline with drop = true."
-            )
+    def _overloaded(self) -> InputError:
+        return InputError(
+            f"run {self._run} of '{self._spec.name}' is too overloaded to finish: a task would still be "
+            f"running at {self.inputs.horizon_s:,.0f} s. Check the units of rates, CPUs and task sizes, "
+            "or give tasks a deadline with drop = true."
+        )
 
-    def fault(self, when: str, error: Exception) -> PolicyError:
-        return PolicyError(f"policy '{self.policy_name}' (run {self.run}, {when}): {describe(error)}")
+    def _build_network(self) -> None:
+        scenario = self.scenario
+        self._topology = topology = Topology(self.calendar, self.inputs.horizon_s, losses.cut_off)
+        self._groups = build.build_nodes(scenario, self.inputs, self._streams, self._plug_ins, topology)
+        self.nodes = [node for group in self._groups.values() for node in group]
+        self.recorder.node_names = [node.name for node in self.nodes]
+        self.recorder.node_kinds = [node.kind for node in self.nodes]
+        build.build_backhaul(scenario, self._groups, self.env, self._streams, topology)
+        build.build_shadowing(scenario, self.nodes, topology)
+        build.build_neighbour_index(scenario, self.inputs, self.nodes, topology)
+        self._routes = Routes(scenario, self.nodes, topology)
+        self.candidate_names = cache(partial(self._routes.names, MOST_SLOTS))
 
-    @contextmanager
-    def _blaming_policy(self, when: str) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:
-            raise self.fault(when, error) from error
+    def _add_sources(self, ask: Ask | None) -> None:
+        scenario, cls = self.scenario, self._spec.load()
+        central = self._new_policy(cls, None) if issubclass(cls, CentralPolicy) else None
+        if isinstance(central, CentralPolicy) or scenario.decision_interval or scenario.reserves:
+            assert central is None or isinstance(central, CentralPolicy)
+            ask = Rounds(self.calendar, scenario.decision_interval, central, ask or Agent.decide).add
+        division = Division(self.calendar)
+        for name, task_class in scenario.tasks.items():
+            vehicles = [vehicle for group in task_class.sources for vehicle in self._groups[group]]
+            workload = self.inputs.workloads.get(name)
+            recorded = recorded_tasks(name, workload, vehicles, self._run) if workload else None
+            for vehicle in vehicles:
+                if vehicle not in self._agents:
+                    agent = self._new_agent(vehicle, central or self._new_policy(cls, vehicle), division)
+                    agent.defer, self._agents[vehicle] = ask, agent
+                self._add_source(self._agents[vehicle], name, recorded)
 
-    def _add_sources(self, groups: dict[str, list[Node]], spec: PolicySpec) -> None:
-        cls = spec.load()
+    def _new_policy(self, cls: type[BasePolicy], owner: Node | None) -> BasePolicy:
+        rng = self._streams.generator(*([owner.name] if owner else []), "policy")
+        context = RunContext(
+            self._run, self._accounts, owner, self.candidate_names, self._progress, self._listener
+        )
+        with self._faults.caught("at its start"):
+            policy = instantiate(cls, self._spec.parameters, rng, context)  # type: ignore[arg-type]
+        self._policies.append((policy, owner))
+        return policy
 
-        def new_policy(owner: Node | None) -> Policy | CentralPolicy:
-            rng = self.streams.generator(*([owner.name] if owner else []), "policy")
-            with self._blaming_policy("at its start"):
-                policy = instantiate(cls, spec.parameters, rng, RunContext(self, owner))
-            self._policies.append((policy, owner))
-            return policy
+    def _new_agent(self, vehicle: Node, policy: BasePolicy, division: Division) -> Agent:
+        local = None
+        if vehicle.cpu_hz:
+            link = RadioLink(vehicle, vehicle, self._topology)
+            local = Allocation(vehicle, link, Route(self._routes, vehicle, vehicle, True))
+        failure = FailureCost(self.cost, self.scenario.cost.failure, local)
+        finder = CandidateFinder(vehicle, local, self._routes, DecisionContext(self._visibility))
+        return Agent(
+            vehicle, self._accounts, failure, policy, finder, division, self._faults, self.scenario.regret
+        )
 
-        shared = new_policy(None) if issubclass(cls, CentralPolicy) else None
-        central = shared if isinstance(shared, CentralPolicy) else None
-        rounds = Rounds(self.clock, self.scenario.decision_interval, central)
-        agents: dict[Node, Agent] = {}
-        new_agent = GraphAgent if self._has_graphs else Agent
-        for name, task_class in self.scenario.tasks.items():
-            for vehicle in (vehicle for group in task_class.sources for vehicle in groups[group]):
-                if vehicle not in agents:
-                    agents[vehicle] = new_agent(vehicle, new_policy(vehicle) if central is None else central)
-                    if central is not None or self.scenario.decision_interval or self.can_sell_out:
-                        agents[vehicle].submit = rounds.submit
-                vehicle.sources.append(
-                    new_source(agents[vehicle], name, task_class, len(self.recorder.sources))
+    def _add_source(self, agent: Agent, name: str, recorded: dict[str, Any] | None) -> None:
+        settings, vehicle, end_s = self.scenario.tasks[name], agent.vehicle, self.scenario.duration
+        draws = vehicle.draws.within(name)
+        if recorded is None:
+            arrivals = Arrivals(settings, draws, self.inputs.phases.get(name) == "random", end_s)
+        else:
+            arrivals = RecordedArrivals(settings, draws, end_s, recorded.get(vehicle.name, {}))
+        source = Source(agent, name, settings, len(self.recorder.sources), arrivals)
+        self.recorder.sources.append((vehicle.name, name))
+        if settings.every or settings.replay:
+            vehicle.on_enter.append(source.start)
+        else:
+            self._submitted[vehicle.name, name] = source
+
+    def _start_processes(self) -> None:
+        env, slots = self.env, TimeSlots(self.env, self.scenario)
+        for node in self.nodes:
+            node.on_change = self._node_changed
+            env.process(node.live(env))
+        env.process(sampling_process(env, self.scenario, self.nodes, self.recorder))
+        env.process(slots.announce(self._policies, self._faults))
+        named = {node.name: node for node in self.nodes}
+        for name in self.scenario.processes:
+            key, world = f"processes.{name}", WorldAccess(named, Viewpoint(env), slots, self._submitted)
+            process = self._plug_ins.new(key, self._streams.generator(key))
+            env.process(guarded(env, partial(process.run, env, world), partial(self._process_fault, key)))
+        for policy, owner in self._policies:
+            if type(policy).control is not BasePolicy.control:
+                viewpoint = Viewpoint(
+                    env, self._visibility, owner, self._agents[owner].finder if owner else None
                 )
-                self.recorder.sources.append((vehicle.name, name))
+                control = partial(policy.control, env, WorldAccess(named, viewpoint, slots, None))
+                env.process(
+                    guarded(env, control, lambda error: self._faults.at(f"{env.now:g} s, in control", error))
+                )
+
+    def _process_fault(self, key: str, error: Exception) -> Exception:
+        if isinstance(error, PolicyError):  # in a decision that it set off
+            return error
+        return SettingError(key, f"at {self.env.now:g} s of run {self._run}: {describe(error)}")
+
+    def _node_changed(self, node: Node, event: str, now: float) -> None:
+        self.recorder.presence.append((now, node.index, event))
+        self._topology.changed(node)
+        losses.node_changed(node, event, now)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from math import dist, inf, nextafter
+from typing import Final
 
 from vecsim.errors import InputError
 from vecsim.inputs.plane import Point
@@ -9,7 +10,7 @@ from vecsim.inputs.roads.network import Road
 
 Waypoint = tuple[float, float, float]  # time_s, x, y
 
-STRAIGHT = 1e-9  # a bend of fewer radians than this is only rounding
+STRAIGHT: Final = 1e-9  # a bend of fewer radians than this is only rounding
 
 
 def drive(route: Iterable[Road], start_s: float, speed_factor: float) -> Iterator[Waypoint]:
@@ -26,7 +27,7 @@ def drive(route: Iterable[Road], start_s: float, speed_factor: float) -> Iterato
 
 def _corners(route: Iterable[Road]) -> Iterator[tuple[Point, float]]:
     """Both ends and each change of heading or speed, with the speed on the way there."""
-    points = ((point, road.speed_mps) for road in route for point in road.shape)
+    points = _points(route)
     corner, speed_mps = next(points)
     behind = corner
     for ahead, next_speed_mps in points:
@@ -37,6 +38,12 @@ def _corners(route: Iterable[Road]) -> Iterator[tuple[Point, float]]:
             behind = corner
         corner, speed_mps = ahead, next_speed_mps
     yield corner, speed_mps
+
+
+def _points(route: Iterable[Road]) -> Iterator[tuple[Point, float]]:
+    for road in route:
+        for point in road.shape:
+            yield point, road.speed_mps
 
 
 def _straight(a: Point, b: Point, c: Point) -> bool:

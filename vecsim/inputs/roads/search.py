@@ -65,7 +65,9 @@ class Search:
         self._leaving_ticks = [0] * (max(self._graph) + 1)
         for node, places in self._leaving.items():
             self._leaving_ticks[node] = places.ticks
-        mean_speed_mps = sum(road.length_m for road in roads) / sum(road.time_s for road in roads)
+        mean_speed_mps = sum([road.length_m for road in roads], 0.0) / sum(
+            [road.time_s for road in roads], 0.0
+        )
         # However short the trips, the streets across the next junction must be within the horizon.
         longest_turn_s = max((road.time_s for road in roads if road.kind is Kind.TURN), default=0.0)
         self._horizon = _ticks(max(trip_m / mean_speed_mps, longest_turn_s))

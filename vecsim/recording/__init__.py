@@ -1,0 +1,1 @@
+"""What the engine calls to record a run."""

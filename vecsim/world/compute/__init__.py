@@ -1,0 +1,1 @@
+"""CPUs, their schedulers, and other users' load."""

@@ -1,1 +1,0 @@
-"""How a node's CPU serves the work that reaches it."""

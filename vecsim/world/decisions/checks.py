@@ -1,0 +1,153 @@
+"""Checking a decision against the world's limits, and turning it into allocations."""
+
+from collections import defaultdict
+from math import fsum, inf
+from numbers import Real
+from typing import Any, Final
+
+from vecsim.errors import PolicyError
+from vecsim.policy.types import Part, Task
+from vecsim.world.decisions.candidate import CandidateView
+from vecsim.world.tasks.allocation import Allocation
+from vecsim.world.tasks.routes import Route
+
+# A setting or payment over its limit by less than this share is trimmed to it, and shares are scaled to 1.
+_ROUNDING: Final = 1e-6  # room for single precision from a neural network
+_SETTINGS: Final = ("cpu_hz", "power_w", "band_share")
+
+Taken = defaultdict[object, float]  # of each CPU and band, by the earlier parts of a decision
+
+
+def allocations_for(task: Task, views: list[CandidateView], decision: object) -> list[Allocation]:
+    """Raises a PolicyError if the decision is malformed, or breaks a limit or the budget."""
+    parts = _parts(views, decision)
+    total = fsum([float(part.share) for part in parts])
+    if abs(total - 1) > _ROUNDING:
+        raise PolicyError(f"the shares must add up to 1, not {total:g}.")
+    taken: Taken = defaultdict(float)
+    allocations, left = [], task.budget
+    for part in parts:
+        if part.share:
+            allocations.append(each := _named(part, float(part.share) / total, taken))
+            payment = each.route.payment(task.input_bits * each.share, each.cpu_hz)
+            if payment > left + _ROUNDING * task.budget:
+                raise _over_budget(each.route, payment, left)
+            each.payment, left = min(payment, left), max(0.0, left - payment)
+    for each in allocations:
+        _check_left(each, taken)
+    _limit_slices([each for each in allocations if each.open_cpu], left)
+    return allocations
+
+
+def _named(part: Any, share: float, taken: Taken) -> Allocation:
+    """With the settings that a part makes itself."""
+    view: CandidateView = part.server
+    allocation, route = view._allocation.blank(), view._allocation.route
+    allocation.share = share
+    allocation.open_cpu = route.sells_slices and part.cpu_hz is None
+    allocation.open_band = route.reserves_band and part.band_share is None
+    if part.cpu_hz is not None:
+        asked_hz = float(part.cpu_hz)
+        allocation.cpu_hz = (
+            _slice(route, asked_hz, taken[route.server]) if route.sells_slices else _clock(route, asked_hz)
+        )
+        taken[route.server] += allocation.cpu_hz
+    if part.band_share is not None and not route.local:
+        allocation.band_share = _band_share(route, float(part.band_share), taken[route.station.band])
+        taken[route.station.band] += allocation.band_share
+    if part.power_w is not None and not route.local:
+        allocation.power_w = _power(allocation, float(part.power_w))
+    return allocation
+
+
+def _check_left(allocation: Allocation, taken: Taken) -> None:
+    server, station = allocation.route.server, allocation.route.station
+    if allocation.open_cpu and taken[server] and server.cpu.slices.used_up_by(taken[server]):
+        raise PolicyError(f"its other parts leave no CPU at {server.name} for one that names none.")
+    if allocation.open_band and taken[station.band] and station.band.shares.used_up_by(taken[station.band]):
+        raise PolicyError(f"its other parts leave no band at {station.name} for one that names none.")
+
+
+def _limit_slices(allocations: list[Allocation], budget: float) -> None:
+    """The parts that name no slice divide what is left of the budget by their shares."""
+    shares = sum([each.share for each in allocations], 0.0)
+    for each in allocations:
+        route = each.route
+        each.cpu_hz = min(route.server.cpu_hz, route.affordable_hz(0.0, budget * (each.share / shares)))
+        if each.cpu_hz <= 0:
+            raise _over_budget(route, each.payment + route.payment(0.0, route.server.cpu_hz), each.payment)
+
+
+def _parts(views: list[CandidateView], decision: object) -> list[Any]:
+    """Their numbers may be of any real type, such as numpy's."""
+    given = list(decision) if isinstance(decision, list | tuple) else [decision]
+    parts = [Part(decision)] if isinstance(decision, CandidateView) else given
+    for part in parts:
+        if not isinstance(part, Part) or not isinstance(part.server, CandidateView):
+            forms = "one of the servers it was given, a list of Part(server, share), or Decline()"
+            raise PolicyError(f"it must return {forms}, not {decision!r:.200}.")
+        if part.server not in views:
+            raise PolicyError(f"{part.server!r} is not one of this task's candidates, {views}.")
+        _check_numbers(part)
+    return parts
+
+
+def _check_numbers(part: Any) -> None:
+    if not _within(part.share, 1 + _ROUNDING):
+        raise PolicyError(f"a share must be a number from 0 to 1, not {part.share!r}.")
+    for name in _SETTINGS:
+        if (value := getattr(part, name)) is not None and not _within(value, inf):
+            raise PolicyError(f"{name} must be a number above zero, not {value!r}.")
+
+
+def _within(number: object, most: float) -> bool:
+    return isinstance(number, float | Real) and 0 <= float(number) <= most
+
+
+def _at_most(name: str, asked: float, limit: float, what: str) -> float:
+    if not 0 < asked <= limit * (1 + _ROUNDING):
+        raise PolicyError(f"{name} must be above zero and at most {what}, {limit:.10g}, not {asked:.10g}.")
+    return min(asked, limit)
+
+
+def _clock(route: Route, asked_hz: float) -> float:
+    server = route.server
+    if not route.local:
+        raise PolicyError(f'cpu_hz is set for {server.name}, which needs scheduler = "reserved" for that.')
+    if server.group.scheduler == "shared":
+        raise PolicyError(
+            f'cpu_hz is set for {server.name}, whose "shared" CPU has one clock for all its work.'
+        )
+    return _at_most("cpu_hz", asked_hz, server.cpu.cpu_hz, f"the speed of {server.name}")
+
+
+def _power(allocation: Allocation, asked_w: float) -> float:
+    link, vehicle = allocation.link, allocation.vehicle
+    if not link.channel.bandwidth_hz:
+        raise PolicyError(f"power_w is set for the link to {link.station.name}, whose rate is fixed.")
+    return _at_most("power_w", asked_w, vehicle.power_w, f"the power of {vehicle.name}")
+
+
+def _band_share(route: Route, asked: float, taken: float) -> float:
+    if not route.reserves_band:
+        raise PolicyError('band_share is set, which needs channel = "reserved" in [radio].')
+    free = max(0.0, route.station.band.shares.free - taken)
+    return _at_most("band_share", asked, free, f"what is free at {route.station.name}")
+
+
+def _slice(route: Route, asked_hz: float, taken_hz: float) -> float:
+    server = route.server
+    if asked_hz == 0:
+        raise PolicyError(f"a share was sent to {server.name} with no CPU to run it.")
+    free_hz = server.cpu.slices.free - taken_hz
+    if free_hz <= 0 or asked_hz > free_hz + _ROUNDING * server.cpu_hz:
+        state = f"{max(0, free_hz):.10g} Hz free of its capacity of {server.cpu_hz:.10g} Hz"
+        raise PolicyError(f"it reserves {asked_hz:.10g} Hz at {server.name}, which has {state}.")
+    return min(free_hz, asked_hz)
+
+
+def _over_budget(route: Route, payment: float, left: float) -> PolicyError:
+    problem = (
+        f"it would pay {payment:.10g} to {route.server.name}, with {left:.10g} of the task's budget left."
+    )
+    return PolicyError(f"{problem} See the candidate's `affordable` and prices.")

@@ -1,0 +1,190 @@
+"""The world as users' own SimPy processes see it: a policy's `control`, or one under `[processes]`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator, Iterator, Mapping
+from typing import Any
+
+import simpy
+from simpy.core import StopSimulation
+
+from vecsim.errors import InputError, PolicyError, RunError, suggest
+from vecsim.policy.loading import describe
+from vecsim.world.decisions.candidate import Visibility
+from vecsim.world.decisions.finder import CandidateFinder
+from vecsim.world.decisions.slots import TimeSlots
+from vecsim.world.kernel.calendar import BROADCAST
+from vecsim.world.kernel.environment import Environment
+from vecsim.world.nodes.node import Node
+from vecsim.world.tasks.source import Source
+
+
+class RunEnvironment(Environment):
+    """It names the user's line where a process fails that no other waits for."""
+
+    def process_event(self, event: simpy.Event, now: float) -> None:
+        try:
+            super().process_event(event, now)
+        except (InputError, RunError, OSError, StopSimulation):
+            raise
+        except Exception as error:
+            raise RunError(f"a SimPy process failed at {now:g} s: {describe(_original(error))}") from error
+
+
+class Viewpoint:
+    """What someone can know. With no `visibility` it is the truth. With no `vehicle` it is of all nodes."""
+
+    def __init__(
+        self,
+        env: Environment,
+        visibility: Visibility | None = None,
+        vehicle: Node | None = None,
+        finder: CandidateFinder | None = None,
+    ) -> None:
+        self.env, self._vehicle, self._finder = env, vehicle, finder
+        self._visibility = None if visibility is None or visibility.oracle else visibility
+
+    def in_sight(self) -> list[Node] | None:
+        """A vehicle's policy sees the vehicle and the servers that are its candidates."""
+        if self._visibility is None or self._vehicle is None or self._finder is None:
+            return None
+        views = self._finder.in_reach(self.env.now) if self._vehicle.online else []
+        return list(dict.fromkeys([self._vehicle, *(view._allocation.route.server for view in views)]))
+
+    def sees(self, node: Node) -> bool:
+        return node is self._vehicle or (seen := self.in_sight()) is None or node in seen
+
+    def knows_all_of(self, node: Node) -> bool:
+        return self._visibility is None or node is self._vehicle
+
+    def require(self, secret: str, attribute: str, node: Node) -> None:
+        is_own = node is self._vehicle or (self._vehicle is None and not node.serves)
+        if self._visibility is not None and not is_own:
+            self._visibility.require(secret, attribute)
+
+
+class NodeState:
+    """The engine's `NodeView`."""
+
+    def __init__(self, node: Node, viewpoint: Viewpoint) -> None:
+        self._node, self._viewpoint = node, viewpoint
+        self.name, self.kind = node.name, node.kind
+
+    def __repr__(self) -> str:
+        return f"<{self.kind} {self.name}>"
+
+    @property
+    def present(self) -> bool:
+        return self._seen.present
+
+    @property
+    def x_m(self) -> float:
+        return self._seen.track.position(self._now)[0]
+
+    @property
+    def y_m(self) -> float:
+        return self._seen.track.position(self._now)[1]
+
+    @property
+    def queued_cycles(self) -> float:
+        node = self._seen
+        if node.broadcast is None or self._viewpoint.knows_all_of(node):
+            return node.cpu.queued_cycles(self._now)
+        return node.broadcast[0]
+
+    @property
+    def battery_j(self) -> float:
+        return self._seen.charge_j(self._now)
+
+    @property
+    def cpu_hz(self) -> float:
+        self._viewpoint.require("cpu", "cpu_hz", self._node)
+        return self._seen.cpu.cpu_hz
+
+    @property
+    def _now(self) -> float:
+        return self._viewpoint.env.now
+
+    @property
+    def _seen(self) -> Node:
+        if not self._viewpoint.sees(self._node):
+            raise PolicyError(
+                f"{self.name} is out of the vehicle's reach. Ask `'{self.name}' in world.nodes` first."
+            )
+        return self._node
+
+
+class _Nodes(Mapping[str, NodeState]):
+    def __init__(self, nodes: dict[str, Node], viewpoint: Viewpoint) -> None:
+        self._nodes, self._viewpoint = nodes, viewpoint
+
+    def __getitem__(self, name: str) -> NodeState:
+        if name not in self._nodes:
+            raise KeyError(f"there is no node {name!r}. {suggest(str(name), self._nodes)}")
+        if not self._viewpoint.sees(self._nodes[name]):
+            raise KeyError(
+                f"a vehicle's policy sees only the servers in its reach, and {name!r} is none of them."
+            )
+        return NodeState(self._nodes[name], self._viewpoint)
+
+    def __iter__(self) -> Iterator[str]:
+        seen = self._viewpoint.in_sight()
+        return iter(self._nodes) if seen is None else (node.name for node in seen)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+
+class WorldAccess:
+    """The engine's `WorldView`. `sources` are those with no arrivals of their own, or None for a policy."""
+
+    def __init__(
+        self,
+        nodes: dict[str, Node],
+        viewpoint: Viewpoint,
+        slots: TimeSlots,
+        sources: dict[tuple[str, str], Source] | None,
+    ) -> None:
+        self.nodes = _Nodes(nodes, viewpoint)
+        self._env, self._slots, self._sources = viewpoint.env, slots, sources
+
+    def next_round(self) -> simpy.Event:
+        return self._slots.next_round()
+
+    def submit(self, vehicle: str, task_class: str) -> simpy.Event:
+        if self._sources is None:
+            raise PolicyError(
+                "a policy cannot make tasks, as all must face the same. Use a [processes] table."
+            )
+        if not self.nodes[vehicle].present:
+            raise InputError(
+                f"'{vehicle}' is not present, so it cannot make a task. Check its `present` first."
+            )
+        if (vehicle, task_class) not in self._sources:
+            raise InputError(
+                f"'{vehicle}' has no task class '{task_class}' to submit."
+                " That takes one that names it in `from`, and has no `every` or `replay`."
+            )
+        ended = self._env.event()
+        self._sources[vehicle, task_class].fire(self._env.now, ended.succeed)
+        return ended
+
+
+def guarded(
+    env: Environment, body: Callable[[], Any], blame: Callable[[Exception], Exception]
+) -> Generator[simpy.Event, Any, None]:
+    """Runs a user's generator once the nodes of time 0 have entered, and names it in any error."""
+    yield env.at(0.0, BROADCAST)
+    try:
+        if not isinstance(generator := body(), Generator):
+            raise InputError("it must be a generator that yields SimPy events, as in `yield env.timeout(1)`.")
+        yield env.process(generator)
+    except Exception as error:
+        raise blame(_original(error)) from error
+
+
+def _original(error: Exception) -> Exception:
+    """SimPy passes on copies, which have lost the line that raised."""
+    while isinstance(error.__cause__, type(error)):
+        error = error.__cause__
+    return error

@@ -1,0 +1,106 @@
+"""The simulated clock, and everything that is due on it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from heapq import heappop, heappush
+from math import inf
+from typing import TYPE_CHECKING, Final
+
+if TYPE_CHECKING:
+    from mypy_extensions import i64
+
+# The order within one moment. Work that ends just as its server leaves is done, and
+# decisions see everyone who has entered and nobody who has left.
+WORK: Final = 1  # SimPy's normal priority
+LEAVE: Final = 2  # also outages, and drops at a deadline
+LINK_BREAK: Final = 3
+ENTER: Final = 4
+BROADCAST: Final = 5
+SLOT: Final = 6
+RETRY: Final = 7
+CREATE: Final = 8
+DECIDE: Final = 9
+DIVIDE: Final = 10  # reserved CPUs and bands
+ROUND_END: Final = 11
+SAMPLE: Final = 12
+_AFTER_ALL: Final = 1000
+
+
+class Timer:
+    """Something that is due at a time. It can be set again or cancelled while it waits."""
+
+    __slots__ = ("due_s", "order")
+
+    def __init__(self) -> None:
+        self.due_s = 0.0
+        self.order: i64 = 0  # breaks ties in time, and is 0 while it is not set
+
+    def fire(self, now: float) -> None:
+        raise NotImplementedError
+
+
+_Entry = tuple[float, int, int, Timer]  # time, priority and order
+
+
+class Call(Timer):
+    __slots__ = ("_function",)
+
+    def __init__(self, function: Callable[[float], object]) -> None:
+        super().__init__()
+        self._function = function
+
+    def fire(self, now: float) -> None:
+        self._function(now)
+
+
+class Calendar:
+    """Timers fire by time, then by priority, and then in the order in which they were set.
+
+    The ends of stages have a heap to themselves, which every vehicle's next task would otherwise deepen.
+    An entry stays in its heap, but is void, once its timer has been set again or cancelled.
+    """
+
+    def __init__(self) -> None:
+        self.now = 0.0
+        self._count: i64 = 0
+        self._work: list[_Entry] = []
+        self._others: list[_Entry] = [(inf, _AFTER_ALL, -1, Timer())]
+
+    def set(self, timer: Timer, time_s: float, priority: i64) -> None:
+        timer.due_s = time_s
+        timer.order = self._count = order = self._count + 1
+        heappush(self._work if priority == WORK else self._others, (time_s, priority, order, timer))
+
+    def cancel(self, timer: Timer) -> None:
+        timer.order = 0
+
+    def call(self, time_s: float, priority: i64, function: Callable[[float], object]) -> Timer:
+        self.set(timer := Call(function), time_s, priority)
+        return timer
+
+    def next_s(self) -> float:
+        for heap in self._work, self._others:
+            while heap and 0 < heap[0][2] != heap[0][3].order:
+                heappop(heap)
+        return min(self._work[:1] + self._others[:1])[0]
+
+    def run(self, until_s: float, most: i64 = -1) -> None:
+        """Fires what is due by then, or only so many timers."""
+        work, others, end = self._work, self._others, (until_s, _AFTER_ALL)
+        while True:
+            heap = work if work and work[0] < others[0] else others
+            if heap[0] > end:
+                return
+            time_s, _, order, timer = heappop(heap)
+            if timer.order == order:
+                self.now, timer.order = time_s, 0
+                timer.fire(time_s)
+                if most > 0 and not (most := most - 1):
+                    return
+
+
+def tick(start_s: float, interval_s: float, number: int) -> float:
+    """A time in a periodic series, rounded so that 3 × 0.7 s is the same moment as 2.1 s."""
+    time_s = start_s + number * interval_s
+    return time_s if time_s < 1e15 and time_s == int(time_s) else float(f"{time_s:.15g}")

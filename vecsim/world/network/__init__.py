@@ -1,0 +1,1 @@
+"""Radio links, bands and the backhaul."""

@@ -1,0 +1,1 @@
+"""Nodes: who they are, what they own, and when they are there."""

@@ -1,0 +1,1 @@
+"""Where nodes are, who is near whom, and when two part."""

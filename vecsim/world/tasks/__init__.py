@@ -1,0 +1,1 @@
+"""Tasks, from their source along a route of stages to their end."""
