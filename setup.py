@@ -19,7 +19,6 @@ UNCOMPILED = {
     "context",
     "environment",
     "faults",
-    "plug_ins",
     "population",
     "processes",
     "progress",

@@ -13,7 +13,7 @@ from itertools import count
 from pathlib import Path
 
 import vecsim
-from vecsim.policy.loading import installed
+from vecsim.plug_ins.loading import installed
 from vecsim.study.plan import plan
 
 FOLDERS = (f"out-{number}" for number in count())

@@ -4,7 +4,7 @@ import os
 import sys
 from contextlib import contextmanager
 
-from vecsim.policy.imports import base_path, start_worker
+from vecsim.plug_ins.imports import base_path, start_worker
 
 
 @contextmanager

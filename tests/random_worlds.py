@@ -10,7 +10,7 @@ import traceback
 import pandas as pd
 
 from vecsim import Decline, Part, Policy
-from vecsim.policy.loading import installed
+from vecsim.plug_ins.loading import installed
 from worlds import run
 
 TOLERANCE = 1e-7

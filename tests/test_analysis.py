@@ -10,7 +10,7 @@ from scipy import stats
 
 import vecsim
 from vecsim.scenario.files import shipped
-from vecsim.study import job
+from vecsim.study import run as single_run
 from vecsim.trace.traces import TABLES
 from worlds import exactly, run
 
@@ -71,7 +71,7 @@ def test_a_run_of_several_chunks_is_the_same_when_it_is_spooled_or_stored(out, m
     monkeypatch.chdir(tmp_path)
     changes = {"duration": "400 s", "nodes.edge.queue_limit": 3, "cost.failure": 1}
     in_memory = vecsim.run("queueing", overrides=changes)
-    monkeypatch.setattr(job, "_SPOOL_FROM", 0)
+    monkeypatch.setattr(single_run, "_SPOOL_FROM", 0)
     results = pickle.loads(pickle.dumps(vecsim.run("queueing", overrides=changes, out=out, report=False)))
     assert results.tasks["task"].tolist() == list(range(len(results.tasks)))
     assert len(results.tasks) > 2 * 2**14

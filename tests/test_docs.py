@@ -9,7 +9,7 @@ from click.testing import CliRunner
 
 import vecsim
 from vecsim.cli.commands import main
-from vecsim.policy.loading import installed
+from vecsim.plug_ins.loading import installed
 from vecsim.scenario import files, settings
 from vecsim.trace.traces import TABLES
 from worlds import ROOT, run

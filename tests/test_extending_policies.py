@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from vecsim import CentralPolicy, InputError, Outcome, Policy, PolicyError, SlotPolicy, Task
-from vecsim.policy.loading import installed, load_class
+from vecsim.plug_ins.loading import installed, load_class
 from vecsim_policies import ucb
 from vecsim_policies.draws import uniforms
 from vecsim_policies.heft import Heft

@@ -5,7 +5,7 @@ import pytest
 
 import vecsim
 from vecsim import CentralPolicy, Decline, InputError, Part
-from vecsim.policy.loading import installed
+from vecsim.plug_ins.loading import installed
 from vecsim_policies.heft import list_schedule
 from worlds import LATENCY_PARTS, check_invariants, deciding, exactly, run
 

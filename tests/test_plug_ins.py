@@ -11,7 +11,7 @@ from click.testing import CliRunner
 import vecsim
 from vecsim import InputError, Policy
 from vecsim.cli.commands import main
-from vecsim.policy import loading
+from vecsim.plug_ins import loading
 from vecsim.study.fingerprints import plug_in_files
 from vecsim.study.plan import plan
 from worlds import ROOT, exactly, only_task, prefer, run

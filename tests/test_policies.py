@@ -9,8 +9,8 @@ import pytest
 
 import vecsim
 from vecsim import CentralPolicy, Outcome, Part, Policy, Task
+from vecsim.plug_ins.specs import instantiate
 from vecsim.policy.context import Context
-from vecsim.policy.specs import instantiate
 from vecsim_policies import ucb
 from vecsim_policies.bandits import Thompson
 from vecsim_policies.ucb_index import AltoIndex

@@ -13,7 +13,7 @@ from playwright.sync_api import sync_playwright
 import vecsim
 from vecsim import InputError, Part
 from vecsim.cli.commands import main
-from vecsim.trace import material
+from vecsim.trace import report_data
 from vecsim.trace.traces import OnDisk
 from worlds import SIMPLE, deciding, exactly, prefer, run
 
@@ -163,9 +163,9 @@ def test_a_sweep_is_drawn_and_any_point_can_be_chosen(tmp_path):
 def test_it_reads_a_few_runs_and_says_what_is_thinned(tmp_path, monkeypatch):
     results = run("random", {"duration": "50 s"}, runs=4, out=tmp_path, report=False)
     assert "Thinned" not in results.report().read_text("utf-8").partition("<script>")[0]
-    monkeypatch.setattr(material, "_MOST_RUNS", 2)
-    monkeypatch.setattr(material, "_MOST_TASKS", 30)
-    monkeypatch.setattr(material, "_MOST_REPLAYED", 20)
+    monkeypatch.setattr(report_data, "_MOST_RUNS", 2)
+    monkeypatch.setattr(report_data, "_MOST_TASKS", 30)
+    monkeypatch.setattr(report_data, "_MOST_REPLAYED", 20)
     opened, file = set(), OnDisk.file
     monkeypatch.setattr(OnDisk, "file", lambda self, name: opened.add(self.stem) or file(self, name))
     page = vecsim.open_results(tmp_path).report().read_text("utf-8")

@@ -15,7 +15,7 @@ import vecsim
 from processes import as_in_a_new_process
 from vecsim import InputError
 from vecsim.cli.commands import main
-from vecsim.policy import loading
+from vecsim.plug_ins import loading
 from vecsim.workbench.checks import check_policy
 from worlds import ROOT, exactly, prefer
 
@@ -94,7 +94,7 @@ def test_every_kind_of_user_code_is_resumed_only_when_asked(kind, monkeypatch):
     if kind == "entry point":
         monkeypatch.setattr(loading, "entry_points", points.select)
     if kind == "among the scenarios":
-        monkeypatch.setattr("vecsim.policy.user_code.files", lambda package: Path.cwd())
+        monkeypatch.setattr("vecsim.plug_ins.user_code.files", lambda package: Path.cwd())
     costs(source := chosen.get(kind, "mine.py"), runs=1, **options)
     written = (kept := min(Path("out/runs").iterdir())).stat().st_mtime_ns
     with pytest.raises(InputError, match="resume=True or overwrite=True"):

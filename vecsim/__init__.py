@@ -4,8 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from vecsim.errors import InputError, PolicyError, RunError
+from vecsim.plug_ins.bases import Cost, Mobility, PathLoss, Process, Scheduler
 from vecsim.policy.base import CentralPolicy, Policy
-from vecsim.policy.plug_ins import Cost, Mobility, PathLoss, Process, Scheduler
 from vecsim.policy.types import (
     Candidate,
     Decision,
@@ -27,8 +27,7 @@ if TYPE_CHECKING:
     from vecsim.policy.slots import SlotPolicy, Slots
     from vecsim.study.api import run
     from vecsim.study.replay import task_story
-    from vecsim.trace.folder import open_results
-    from vecsim.trace.results import Results
+    from vecsim.trace.results import Results, open_results
 
 __all__ = [
     "Candidate",
@@ -70,7 +69,7 @@ _LAZY = {
     "Slots": "policy.slots",
     "run": "study.api",
     "task_story": "study.replay",
-    "open_results": "trace.folder",
+    "open_results": "trace.results",
     "Results": "trace.results",
     "read_traffic": "inputs.traffic.frame",
 }

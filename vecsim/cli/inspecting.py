@@ -65,7 +65,7 @@ def trace(
 ) -> None:
     """List what happened in a study, or tell one task's story. Filters can be repeated."""
     from vecsim.trace import exports, query
-    from vecsim.trace.folder import open_results
+    from vecsim.trace.results import open_results
     from vecsim_analysis.perfetto import write_events
 
     results = open_results(folder)
@@ -97,7 +97,7 @@ def trace(
 @click.option("--out", type=click.Path(path_type=Path), help="[default: DIR/report.html]")
 def report(folder: str, at: tuple[str, ...], run: int | None, from_s: float, out: Path | None) -> None:
     """Write the report of a results folder again."""
-    from vecsim.trace.folder import open_results
+    from vecsim.trace.results import open_results
 
     results = open_results(folder)
     click.echo(results.report(out, at=_point(results, at), run=run, from_s=from_s))

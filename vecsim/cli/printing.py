@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.table import Table
 
 from vecsim.errors import InputError
-from vecsim.policy.loading import installed, load_class
+from vecsim.plug_ins.loading import installed, load_class
 from vecsim.scenario.files import shipped
 from vecsim_analysis.labels import policy_label
 

@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vecsim.inputs.plane import Floats
+from vecsim.plug_ins.checked import PlugIns
 from vecsim.scenario.geography import Geography
 from vecsim.scenario.nodes import NodeGroup
 from vecsim.scenario.settings import Scenario
 from vecsim.world.kernel.streams import Streams
 from vecsim.world.network.channel import build_channel
 from vecsim.world.nodes.population import Member, Population
-from vecsim.world.plug_ins import PlugIns
 
 _POSITIONS = 100_000  # about as many are looked at, over all nodes and moments
 _FEWEST_MOMENTS, _MOST_MOMENTS = 10, 1000

@@ -13,9 +13,8 @@ from vecsim.formulas.scalar import ROUND_DOWN as ROUND_DOWN
 
 _P = ParamSpec("_P")
 _NUMBERS = frozenset((float, int))
-_SOURCE = run_path(
-    str(Path(__file__).with_name("scalar.py"))
-)  # compiled functions have lost their docstrings
+# Compiled functions have lost their docstrings.
+_SOURCE = run_path(str(Path(__file__).with_name("scalar.py")))
 
 
 def _elementwise(formula: Callable[_P, float]) -> Callable[_P, float]:

@@ -1,1 +1,1 @@
-"""What a policy sees and returns, and how policies are found."""
+"""What a policy sees and returns."""

@@ -14,9 +14,9 @@ from gymnasium.spaces import Box
 from gymnasium.utils import seeding
 
 from vecsim.errors import InputError, check_known
+from vecsim.plug_ins.specs import PolicySpec
 from vecsim.policy.observer import Observer
 from vecsim.policy.slots import Filled, SlotPolicy, Slots
-from vecsim.policy.specs import PolicySpec
 from vecsim.policy.types import Task
 from vecsim.recording.recorder import Tables
 from vecsim.rl.episode import Ended, Episode

@@ -30,9 +30,9 @@ from vecsim.scenario.places import (
 from vecsim.scenario.settings import Scenario
 
 if TYPE_CHECKING:
-    from vecsim.inputs.area import Box
     from vecsim.inputs.plane import Floats, Plane, Point
     from vecsim.inputs.roads.network import Roads
+    from vecsim.inputs.traffic.area import Box
     from vecsim.inputs.traffic.types import Traffic
 
 ON_ROAD_M = 20.0  # leaves room for wide roads, junctions and the error of a GPS fix
@@ -150,7 +150,7 @@ def _read(sources: _Sources, files: list[Path]) -> Geography:
 
 
 def _box(area: Area, plane: Plane) -> Box:
-    from vecsim.inputs.area import Box
+    from vecsim.inputs.traffic.area import Box
 
     with _at("area"):
         return Box.on(plane, {axis: sides for axis, sides in area if sides})

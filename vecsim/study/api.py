@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from vecsim.errors import InputError
-from vecsim.policy.specs import PolicyChoice
+from vecsim.plug_ins.specs import PolicyChoice
 from vecsim.study.describe import describe
-from vecsim.study.job import rare_collections
 from vecsim.study.plan import Study, plan
+from vecsim.study.run import rare_collections
 from vecsim.study.runner import Runner
 from vecsim.trace.folder import Folder, Reuse, claim
 from vecsim.trace.manifest import Manifest, has_user_code

@@ -12,9 +12,9 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 from vecsim.errors import InputError, RunError
-from vecsim.study.job import Ending, Endings, Job, stopped
-from vecsim.study.parcel import pack, perform_remotely
+from vecsim.study.bundle import pack, perform_remotely
 from vecsim.study.plan import Study
+from vecsim.study.run import PlannedRun, RunResult, RunResults, stopped
 from vecsim.world.progress import ProgressReporter
 
 _CONNECT_S = 10
@@ -39,25 +39,25 @@ def connect(address: str) -> Iterator[Any]:
         yield client
 
 
-def on_cluster(study: Study, jobs: Iterator[Job], client: Any) -> Endings:
-    """Each job as it ends. Dask gives the run of a lost worker to another."""
-    running: dict[Any, Job] = {}
+def on_cluster(study: Study, runs: Iterator[PlannedRun], client: Any) -> RunResults:
+    """Each run as it ends. Dask gives the run of a lost worker to another."""
+    running: dict[Any, PlannedRun] = {}
     ended: SimpleQueue[Any] = SimpleQueue()
 
     def hand_out() -> None:
         # No run waits at a worker: Dask would count that worker's death against it too.
         idle = max(1, len(client.nthreads())) - len(running)
-        for job in islice(jobs, max(0, idle)):
+        for run in islice(runs, max(0, idle)):
             future = client.submit(
-                perform_remotely, replace(job, gauge=ProgressReporter()), parcel, pure=False
+                perform_remotely, replace(run, reporter=ProgressReporter()), bundle, pure=False
             )
-            running[future] = job
+            running[future] = run
             future.add_done_callback(ended.put)
 
     with _explained(client):
         if not client.nthreads():
             print("Waiting for a worker. Start one with `dask worker ADDRESS`.", file=sys.stderr)
-        parcel = _sent(study, client)
+        bundle = _sent(study, client)
         hand_out()
         while running:
             try:
@@ -65,13 +65,13 @@ def on_cluster(study: Study, jobs: Iterator[Job], client: Any) -> Endings:
             except Empty:
                 hand_out()
                 continue
-            job = running.pop(future)
+            run = running.pop(future)
             hand_out()
-            yield job, _received(job, future)
+            yield run, _received(run, future)
 
 
 def _sent(study: Study, client: Any) -> Any:
-    """As a task's result, the parcel reaches each worker once, and unlike scattered data outlives them."""
+    """As a task's result, the bundle reaches each worker once, and unlike scattered data outlives them."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
         return client.submit(pickle.loads, pack(study), pure=False)
@@ -93,19 +93,19 @@ def _explained(client: Any) -> Iterator[None]:
         raise
 
 
-def _received(job: Job, future: Any) -> Ending:
+def _received(run: PlannedRun, future: Any) -> RunResult:
     from distributed import KilledWorker
 
     try:
-        result: tuple[Ending, dict[str, bytes]] = future.result()
+        sent: tuple[RunResult, dict[str, bytes]] = future.result()
     except KilledWorker:
-        return stopped(job, "every worker that tried it died.")
+        return stopped(run, "every worker that tried it died.")
     finally:
         future.release()
-    ending, files = result
-    if not (files and job.scratch):
-        return ending
-    job.scratch.mkdir()
+    result, files = sent
+    if not (files and run.scratch):
+        return result
+    run.scratch.mkdir()
     for name, content in files.items():
-        (job.scratch / name).write_bytes(content)
-    return job.scratch
+        (run.scratch / name).write_bytes(content)
+    return run.scratch

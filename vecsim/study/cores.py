@@ -13,10 +13,10 @@ from threading import Thread
 from time import monotonic, sleep
 from typing import Any
 
-from vecsim.policy.imports import base_path, start_worker
-from vecsim.policy.user_code import helper_values
-from vecsim.study.job import Ending, Endings, Job, perform, stopped
+from vecsim.plug_ins.imports import base_path, start_worker
+from vecsim.plug_ins.user_code import helper_values
 from vecsim.study.plan import Point, Study
+from vecsim.study.run import PlannedRun, RunResult, RunResults, perform, stopped
 
 _WORTH_WORKERS = 30_000  # tasks; a smaller study is done before worker processes have started
 _PATIENCE_S = 1.0  # unless its policies turn out to be slow
@@ -24,13 +24,13 @@ _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", 
 
 
 def on_cores(
-    study: Study, jobs: Iterator[Job], count: int, workers: int | None, meanwhile: Callable[[], None]
-) -> Endings:
-    """Each of `count` jobs as it ends. `meanwhile` is called while worker processes start, if any do."""
+    study: Study, runs: Iterator[PlannedRun], count: int, workers: int | None, meanwhile: Callable[[], None]
+) -> RunResults:
+    """Each of `count` runs as it ends. `meanwhile` is called while worker processes start, if any do."""
     start, quick = monotonic(), workers is None and count * study.tasks_per_run < _WORTH_WORKERS
     while count and (workers == 1 or count == 1 or (quick and monotonic() - start < _PATIENCE_S)):
-        job, count = next(jobs), count - 1
-        yield job, perform(job, study.points[job.key.point])
+        run, count = next(runs), count - 1
+        yield run, perform(run, study.points[run.key.point])
     if count:
         import cloudpickle
         from joblib import cpu_count
@@ -41,27 +41,27 @@ def on_cores(
             with (points := Path(folder, "points")).open("wb") as stream:
                 pickle.dump((base_path(), helper_values(study.helpers)), stream)
                 cloudpickle.dump(study.points, stream)
-            yield from _in_processes(points, jobs, workers, max(1, cpu_count() // workers), meanwhile)
+            yield from _in_processes(points, runs, workers, max(1, cpu_count() // workers), meanwhile)
 
 
 def _in_processes(
-    points: Path, jobs: Iterator[Job], workers: int, threads: int, meanwhile: Callable[[], None]
-) -> Endings:
+    points: Path, runs: Iterator[PlannedRun], workers: int, threads: int, meanwhile: Callable[[], None]
+) -> RunResults:
     """Each worker is a pool of its own, so that a run that kills its process takes no other with it."""
     from joblib.externals.loky import ProcessPoolExecutor
 
     limits = {name: os.environ.get(name, str(threads)) for name in _THREAD_LIMITS}
     pools: list[Any] = []
-    running: dict[Future[Ending], tuple[Job, Any]] = {}
+    running: dict[Future[RunResult], tuple[PlannedRun, Any]] = {}
 
     def new_pool() -> Any:
         pools.append(ProcessPoolExecutor(1, initializer=_serve, initargs=(os.getpid(),), env=limits))
         return pools[-1]
 
     def start_next(pool: Any = None) -> None:
-        if job := next(jobs, None):
+        if run := next(runs, None):
             pool = pool or new_pool()
-            running[pool.submit(_perform, job, points)] = job, pool
+            running[pool.submit(_perform, run, points)] = run, pool
 
     try:
         for _ in range(workers):
@@ -69,13 +69,13 @@ def _in_processes(
         meanwhile()
         while running:
             for future in wait(running, return_when=FIRST_COMPLETED).done:
-                job, pool = running.pop(future)
+                run, pool = running.pop(future)
                 if isinstance(future.exception(), BrokenExecutor):
                     start_next()
-                    yield job, stopped(job, "its process died, perhaps out of memory.")
+                    yield run, stopped(run, "its process died, perhaps out of memory.")
                 else:
                     start_next(pool)
-                    yield job, future.result()
+                    yield run, future.result()
     finally:
         # Idle workers are left to end by themselves. Busy ones are killed, for which loky uses psutil.
         for pool in pools:
@@ -95,10 +95,10 @@ def _serve(parent: int) -> None:
         Thread(target=watch, daemon=True).start()
 
 
-def _perform(job: Job, points: Path) -> Ending:
-    ending = perform(job, _load(points)[job.key.point])
+def _perform(run: PlannedRun, points: Path) -> RunResult:
+    result = perform(run, _load(points)[run.key.point])
     sys.stdout.flush()  # what a policy printed comes before the results
-    return ending
+    return result
 
 
 @cache

@@ -4,8 +4,8 @@ from typing import Any
 
 from pydantic_core import PydanticSerializationError, to_jsonable_python
 
-from vecsim.policy.specs import PolicySpec
-from vecsim.policy.user_code import class_hash, code_of
+from vecsim.plug_ins.specs import PolicySpec
+from vecsim.plug_ins.user_code import class_hash, code_of
 from vecsim.study.fingerprints import hashes, input_files, policy_files, versions
 from vecsim.study.plan import Point, Study
 from vecsim.study.upgrades import MODEL_VERSION

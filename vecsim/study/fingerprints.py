@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from vecsim.errors import InputError
-from vecsim.policy.sources import our_files
-from vecsim.policy.specs import PolicySpec
-from vecsim.policy.user_code import code_of, plug_in_code
+from vecsim.plug_ins.sources import our_files
+from vecsim.plug_ins.specs import PolicySpec
+from vecsim.plug_ins.user_code import code_of, plug_in_code
 from vecsim.scenario.inputs import Inputs
 from vecsim.scenario.paths import paths_in
 from vecsim.scenario.settings import Scenario

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from vecsim.errors import InputError, SettingError, suggest
+from vecsim.plug_ins.sources import Helpers
+from vecsim.plug_ins.specs import PolicyChoice, PolicySpec, resolve
+from vecsim.plug_ins.user_code import all_helpers, code_of, plug_in_code
 from vecsim.policy.base import CentralPolicy
-from vecsim.policy.sources import Helpers
-from vecsim.policy.specs import PolicyChoice, PolicySpec, resolve
-from vecsim.policy.user_code import all_helpers, code_of, plug_in_code
 from vecsim.scenario import files, phases
 from vecsim.scenario.inputs import Inputs, load_inputs
 from vecsim.scenario.overrides import Document

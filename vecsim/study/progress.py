@@ -17,7 +17,7 @@ _QUIET_S = 1.0  # short work shows no bar
 
 
 @dataclass(frozen=True)
-class FileGauge(ProgressReporter):
+class FileReporter(ProgressReporter):
     file: Path
     slot: int
 
@@ -59,8 +59,8 @@ class _Bar(Progress):
 
 
 @contextmanager
-def gauges(runs: int, show: bool) -> Iterator[list[ProgressReporter]]:
-    """One gauge for each run. The bar is drawn only on a terminal or in a notebook."""
+def reporters_for(runs: int, show: bool) -> Iterator[list[ProgressReporter]]:
+    """One for each run. The bar is drawn only on a terminal or in a notebook."""
     console = Console(stderr=True)
     if not (show and (console.is_terminal or console.is_jupyter)):
         yield [ProgressReporter() for _ in range(runs)]
@@ -69,4 +69,4 @@ def gauges(runs: int, show: bool) -> Iterator[list[ProgressReporter]]:
         file = Path(folder, "progress")
         file.write_bytes(bytes(2 * runs))
         with _Bar(console, file, runs):
-            yield [FileGauge(file, slot) for slot in range(runs)]
+            yield [FileReporter(file, slot) for slot in range(runs)]

@@ -13,16 +13,16 @@ from typing import Any
 import pandas as pd
 
 from vecsim.errors import InputError, RunError
-from vecsim.policy.loading import PolicyClass
-from vecsim.policy.specs import PolicySpec, resolve
+from vecsim.plug_ins.loading import PolicyClass
+from vecsim.plug_ins.specs import PolicySpec, resolve
 from vecsim.policy.types import Part
 from vecsim.scenario import files
 from vecsim.scenario.inputs import load_inputs
 from vecsim.scenario.places import Trace
 from vecsim.scenario.settings import Scenario
+from vecsim.study.decision_recorder import DecisionRecorder, RecordedDecision
 from vecsim.study.fingerprints import check_unchanged
 from vecsim.study.upgrades import as_it_ran, changed_rules
-from vecsim.study.witness import Sighting, Witness
 from vecsim.trace.results import Results
 from vecsim.trace.story import Choice, Story, recorded_story
 from vecsim.world.progress import ProgressReporter
@@ -81,20 +81,20 @@ def _outside_code(scenario: Scenario, cls: PolicyClass | None) -> Iterator[str]:
 
 def _replay(
     run: Results, scenario: Scenario, story: Story, cls: PolicyClass | None, scratch: Path
-) -> list[Sighting]:
+) -> list[RecordedDecision]:
     [key], row = run.keys, story.row
     [spec], inputs = resolve(scenario, Path(), [cls] if cls else None), load_inputs(scenario)
     story.notes += changed_rules(run.manifest, scenario, [spec])
     story.notes += check_unchanged(run.manifest, scenario, inputs, [spec])
-    witness = Witness(int(row["task"]))
-    spec = replace(_writing_to(scratch, spec), source=witness.beside(spec.load()))
-    witness.follow(
-        World(scenario, inputs, spec, key.run, ProgressReporter(), None, witness.note_ending, witness.hear),
+    recorder = DecisionRecorder(int(row["task"]))
+    spec = replace(_writing_to(scratch, spec), source=recorder.beside(spec.load()))
+    recorder.follow(
+        World(scenario, inputs, spec, key.run, ProgressReporter(), None, recorder.note_ending, recorder.hear),
         row["ended_s"],
     )
-    if witness.ending is None or not all(map(isclose, witness.ending[1:5], row[_ENDING])):
+    if recorder.ending is None or not all(map(isclose, recorder.ending[1:5], row[_ENDING])):
         raise RunError("the task ended differently this time. Does the policy draw only from self.rng?")
-    return witness.sightings
+    return recorder.decisions
 
 
 def _writing_to(scratch: Path, spec: PolicySpec) -> PolicySpec:
@@ -105,20 +105,20 @@ def _writing_to(scratch: Path, spec: PolicySpec) -> PolicySpec:
     return replace(spec, parameters=spec.parameters | moved)
 
 
-def _choice(sighting: Sighting) -> Choice:
+def _choice(recorded: RecordedDecision) -> Choice:
     rows: list[dict[str, Any]] = []
-    parts = [part for part in sighting.parts if part.share]
-    for known, truth in zip(sighting.known, sighting.truth, strict=True):
+    parts = [part for part in recorded.parts if part.share]
+    for known, truth in zip(recorded.known, recorded.truth, strict=True):
         name, facts = known["name"], {key: known[key] for key in known if key not in ("name", "local")}
         share = sum(float(part.share) for part in parts if part.server.name == name)
-        scores = {f"policy_{label}": each.get(name, nan) for label, each in sighting.scores.items()}
+        scores = {f"policy_{label}": each.get(name, nan) for label, each in recorded.scores.items()}
         true = {"true_latency_s": truth.latency_s, "true_cost": truth.cost}
         rows.append({"candidate": name, "chosen": share or nan, **scores, **true, **facts})
     best = min(rows, key=lambda row: (not row["affordable"], row["true_cost"], isnan(row["chosen"])))
     return Choice(
-        sighting.time_s,
-        sighting.task.attempt,
-        sighting.task.step.name if sighting.task.step else None,
+        recorded.time_s,
+        recorded.task.attempt,
+        recorded.task.step.name if recorded.task.step else None,
         f"chose {' and '.join(map(_part, parts))}" if parts else "declined it",
         best["candidate"] if best["true_cost"] < inf else None,
         pd.DataFrame(rows),

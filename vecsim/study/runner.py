@@ -9,10 +9,10 @@ from typing import Any
 from vecsim.errors import InputError, PolicyError, RunError
 from vecsim.study.cores import on_cores
 from vecsim.study.fingerprints import plug_in_files, policy_files, stamp
-from vecsim.study.job import Ending, Failure, Job, stopped
 from vecsim.study.plan import Study
-from vecsim.study.progress import gauges
+from vecsim.study.progress import reporters_for
 from vecsim.study.repeat import repeat_command
+from vecsim.study.run import Failure, PlannedRun, RunResult, stopped
 from vecsim.trace.folder import Folder
 from vecsim.trace.manifest import Manifest, RunKey, run_keys
 from vecsim.trace.traces import InMemory, Trace
@@ -35,18 +35,18 @@ class Runner:
     def run(self, workers: int | None, client: Any, progress: bool, meanwhile: Callable[[], None]) -> None:
         study, count = self._study, len(self.missing)
         watched = _Watch(study) if client is None else None  # a cluster works from copies
-        with gauges(count, progress) as meters:
-            jobs = map(self._job, self.missing, meters)
+        with reporters_for(count, progress) as reporters:
+            runs = map(self._planned, self.missing, reporters)
             if client is None:
-                endings = on_cores(study, jobs, count, workers, meanwhile)
+                results = on_cores(study, runs, count, workers, meanwhile)
             else:
                 from vecsim.study.cluster import on_cluster
 
-                endings = on_cluster(study, jobs, client)
-            with closing(endings):
-                for job, ending in endings:
-                    self._keep(job.key, (watched and watched.fault(job)) or ending)
-                    job.gauge.simulated(1.0)
+                results = on_cluster(study, runs, client)
+            with closing(results):
+                for run, result in results:
+                    self._keep(run.key, (watched and watched.fault(run)) or result)
+                    run.reporter.simulated(1.0)
 
     def failure(self) -> Failure | None:
         """One error for all the runs that failed."""
@@ -64,23 +64,25 @@ class Runner:
         error.__cause__ = self._first.__cause__
         return error
 
-    def _job(self, key: RunKey, gauge: Any) -> Job:
+    def _planned(self, key: RunKey, reporter: Any) -> PlannedRun:
         scratch = self._folder.scratch(key) if self._folder else None
-        return Job(key, self._manifest["points"][key.point]["span"], gauge, scratch, sys.stdout is sys.stderr)
+        return PlannedRun(
+            key, self._manifest["points"][key.point]["span"], reporter, scratch, sys.stdout is sys.stderr
+        )
 
-    def _keep(self, key: RunKey, ending: Ending) -> None:
-        if isinstance(ending, Exception):
+    def _keep(self, key: RunKey, result: RunResult) -> None:
+        if isinstance(result, Exception):
             labels = self._study.points[key.point].labels
             at = f"at {point_label(labels)}: " if labels else ""
-            source = f"{self._study.source}: " if isinstance(ending, InputError) else ""
-            self._failures[key], self._first = f"{at}{source}{ending}", self._first or ending
-            if isinstance(ending, PolicyError):
+            source = f"{self._study.source}: " if isinstance(result, InputError) else ""
+            self._failures[key], self._first = f"{at}{source}{result}", self._first or result
+            if isinstance(result, PolicyError):
                 self._faulty.add(key)
-        elif isinstance(ending, Path):
+        elif isinstance(result, Path):
             assert self._folder
             self.traces[key] = self._folder.commit(key)
         else:
-            self.traces[key] = InMemory(ending, self._manifest["points"][key.point]["span"])
+            self.traces[key] = InMemory(result, self._manifest["points"][key.point]["span"])
 
 
 class _Watch:
@@ -93,15 +95,15 @@ class _Watch:
             for spec in point.policies
         }
 
-    def fault(self, job: Job) -> RunError | None:
-        for file, before in self._stamps[job.key.point, job.key.policy].items():
+    def fault(self, run: PlannedRun) -> RunError | None:
+        for file, before in self._stamps[run.key.point, run.key.policy].items():
             if stamp(file) != before:
                 fix = (
                     ""
                     if file.suffix == ".py"
                     else " If the policy writes it, list the parameter in `writes`."
                 )
-                return stopped(job, f"{file} changed during the study.{fix}")
+                return stopped(run, f"{file} changed during the study.{fix}")
         return None
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from copy import deepcopy
 
-from vecsim.policy.specs import PolicySpec
+from vecsim.plug_ins.specs import PolicySpec
 from vecsim.scenario.distributions import Constant
 from vecsim.scenario.overrides import Document
 from vecsim.scenario.settings import Scenario

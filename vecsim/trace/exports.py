@@ -5,21 +5,20 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import Any, TextIO
 
 from vecsim.errors import InputError
+from vecsim.trace.folder import note_derived
 from vecsim.trace.query import Filter, first_attempts
+from vecsim.trace.tables import StudyTables
 from vecsim_analysis.perfetto import Event, trace_events
-
-if TYPE_CHECKING:
-    from vecsim.trace.results import Results
 
 REPORT = "report.html"
 MOST_TIMELINE_TASKS = 100_000
 _OURS = b'<meta name="generator" content="vecsim">'
 
 
-def timeline(run: Results, wanted: Filter) -> Iterator[Event]:
+def timeline(run: StudyTables, wanted: Filter) -> Iterator[Event]:
     wanted.check_nodes(run)
     attempts, until_s = first_attempts(run, wanted, MOST_TIMELINE_TASKS)
     if until_s is not None:
@@ -49,11 +48,10 @@ def new_file(path: Path) -> Iterator[TextIO]:
 
 
 def save_report(
-    results: Results, path: Path | None, at: Mapping[str, Any] | None, run: int | None, from_s: float
+    results: StudyTables, path: Path | None, at: Mapping[str, Any] | None, run: int | None, from_s: float
 ) -> Path:
     """It may replace an earlier report, and nothing else."""
-    from vecsim.trace.folder import note_derived
-    from vecsim.trace.material import gather
+    from vecsim.trace.report_data import gather
     from vecsim_analysis.report.page import render
 
     own = results.path and results.path / REPORT

@@ -27,7 +27,6 @@ from vecsim.trace.manifest import (
     read_manifest,
     run_keys,
 )
-from vecsim.trace.results import Results
 from vecsim.trace.roads import ROADS
 from vecsim.trace.traces import DIGEST, TABLES, OnDisk
 
@@ -50,8 +49,7 @@ class _Taken(InputError):
     """A folder that this study cannot have."""
 
 
-def open_results(path: str | PathLike[str]) -> Results:
-    """The runs that have finished, also of a study that is still going or was cut short."""
+def finished_runs(path: str | PathLike[str]) -> tuple[Manifest, dict[RunKey, OnDisk]]:
     folder = Path(path).absolute()
     manifest = read_manifest(folder / MANIFEST)
     if manifest is None:
@@ -59,7 +57,7 @@ def open_results(path: str | PathLike[str]) -> Results:
     traces = {key: trace for key, trace in _places(folder, manifest).items() if trace.receipt.exists()}
     if not traces:
         raise InputError(f"{path}: holds no finished run yet. Run the study again to carry on.")
-    return Results(manifest, traces, folder)
+    return manifest, traces
 
 
 def note_derived(file: Path) -> None:

@@ -7,19 +7,17 @@ from dataclasses import dataclass
 from functools import reduce
 from math import inf
 from operator import and_
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 import pyarrow.compute as pc
 
 from vecsim.errors import InputError, check_known
 from vecsim.trace.events import EVENTS, STATUSES, TASK_EVENTS, as_events, derive_events
+from vecsim.trace.tables import StudyTables
 from vecsim.trace.traces import ROW_GROUP
 from vecsim_analysis.metrics import LATENCY_PARTS
 from vecsim_analysis.stages import attempts_of
-
-if TYPE_CHECKING:
-    from vecsim.trace.results import Results
 
 _PIECE = 8192  # tasks, few enough that the first events appear at once
 _SLOWEST = ["task", "vehicle", "server", "status", "reason", "warmup", "created_s", "latency_s"]
@@ -52,7 +50,7 @@ class Filter:
                 f"no time is from {self.from_s:g} s until {self.until_s:g} s. Give an earlier start."
             )
 
-    def check_nodes(self, results: Results) -> None:
+    def check_nodes(self, results: StudyTables) -> None:
         names: dict[str, None] = {}
         for run in results.each_run():
             if set(self.nodes) <= names.keys():
@@ -61,7 +59,7 @@ class Filter:
         for node in self.nodes:
             check_known("node", node, list(names))
 
-    def of_tasks(self, run: Results) -> Any:
+    def of_tasks(self, run: StudyTables) -> Any:
         """The tasks that were under way in the time, with one of the nodes at either end of a part."""
         tests = [pc.field("created_s") < self.until_s, pc.field("ended_s") >= self.from_s]
         if self.tasks:
@@ -87,7 +85,7 @@ class Filter:
         return events[wanted]
 
 
-def task_windows(run: Results, columns: list[str] | None = None, where: Any = None) -> Iterator[Any]:
+def task_windows(run: StudyTables, columns: list[str] | None = None, where: Any = None) -> Iterator[Any]:
     """One run's tasks in the order made, as Arrow tables of a bounded size."""
     if (count := run.count("tasks")) <= ROW_GROUP:
         yield run.arrow("tasks", columns, where)
@@ -97,7 +95,7 @@ def task_windows(run: Results, columns: list[str] | None = None, where: Any = No
         yield run.arrow("tasks", columns, window if where is None else window & where)
 
 
-def first_attempts(run: Results, wanted: Filter, most: int) -> tuple[pd.DataFrame, float | None]:
+def first_attempts(run: StudyTables, wanted: Filter, most: int) -> tuple[pd.DataFrame, float | None]:
     """The attempts of at most so many of a run's tasks, and when the first one left out was made."""
     frames: list[pd.DataFrame] = []
     for window in task_windows(run, where=wanted.of_tasks(run)):
@@ -109,14 +107,14 @@ def first_attempts(run: Results, wanted: Filter, most: int) -> tuple[pd.DataFram
     return attempts_of(tasks[:most], _parts_of(run, tasks[:most])), until_s
 
 
-def find_events(results: Results, wanted: Filter) -> Iterator[pd.DataFrame]:
+def find_events(results: StudyTables, wanted: Filter) -> Iterator[pd.DataFrame]:
     """Pieces of the events table in its order. There is at least one, which may be empty."""
     wanted.check_nodes(results)
     for run in results.each_run():
         yield from map(run.labelled, _events_of(run, wanted))
 
 
-def _events_of(run: Results, wanted: Filter) -> Iterator[pd.DataFrame]:
+def _events_of(run: StudyTables, wanted: Filter) -> Iterator[pd.DataFrame]:
     presence = run.read("presence")
     pending = wanted.of_events(as_events(presence[:0] if wanted.tasks or wanted.statuses else presence))
     of_tasks = not wanted.events or set(wanted.events) & set(TASK_EVENTS)
@@ -134,7 +132,7 @@ def _events_of(run: Results, wanted: Filter) -> Iterator[pd.DataFrame]:
     yield pending
 
 
-def slowest(results: Results, count: int, wanted: Filter) -> pd.DataFrame:
+def slowest(results: StudyTables, count: int, wanted: Filter) -> pd.DataFrame:
     if count < 1:
         raise InputError(f"cannot list the {count} slowest tasks. Ask for at least 1.")
     wanted.check_nodes(results)
@@ -148,11 +146,11 @@ def slowest(results: Results, count: int, wanted: Filter) -> pd.DataFrame:
     return found[0].reset_index(drop=True)
 
 
-def _has_part(run: Results, where: Any) -> Any:
+def _has_part(run: StudyTables, where: Any) -> Any:
     return pc.field("task").isin(run.arrow("parts", ["task"], where)["task"].combine_chunks())
 
 
-def _parts_of(run: Results, tasks: pd.DataFrame) -> pd.DataFrame:
+def _parts_of(run: StudyTables, tasks: pd.DataFrame) -> pd.DataFrame:
     ids = tasks["task"].to_numpy()
     within = (pc.field("task") >= ids.min(initial=2**62)) & (pc.field("task") <= ids.max(initial=-1))
     parts = run.read("parts", where=within)

@@ -6,18 +6,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from html import escape
 from math import isfinite
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from vecsim.errors import InputError
+from vecsim.trace.tables import StudyTables
 from vecsim_analysis.labels import point_label, policy_label
 from vecsim_analysis.metrics import LATENCY_PARTS
 from vecsim_analysis.stages import attempts_of, stages_of
 from vecsim_analysis.text import cells_of, plain, text_table
-
-if TYPE_CHECKING:
-    from vecsim.trace.results import Results
 
 _CHANGES = 5  # shown from before the task, and as many from its life
 
@@ -83,7 +81,7 @@ class Story:
             yield f"Regret {row['regret']:.6g}: the best first choice was {row['best_server']}"
 
 
-def recorded_story(run: Results, task: int) -> Story:
+def recorded_story(run: StudyTables, task: int) -> Story:
     """From the tables of one run."""
     if not 0 <= task < (count := run.count("tasks")):
         raise InputError(f"there is no task {task}. This run has {count:,}, which count from 0.")
@@ -103,7 +101,7 @@ def recorded_story(run: Results, task: int) -> Story:
     )
 
 
-def _changes(run: Results, row: pd.Series[Any], involved: set[str]) -> pd.DataFrame:
+def _changes(run: StudyTables, row: pd.Series[Any], involved: set[str]) -> pd.DataFrame:
     """The last of any server before the task was made, and the first of its own nodes after that."""
     presence = run.read(
         "presence", ["time_s", "event", "node"], [("time_s", ">", 0), ("time_s", "<=", row["ended_s"])]

@@ -8,7 +8,7 @@ from types import CodeType
 from typing import Any
 
 from vecsim.errors import InputError, PolicyError, RunError, closest
-from vecsim.policy.loading import PolicyClass, load_class
+from vecsim.plug_ins.loading import PolicyClass, load_class
 from vecsim.study.api import run
 from vecsim.study.plan import plan
 from vecsim.trace.results import Results

@@ -9,6 +9,7 @@ from math import inf
 
 import numpy as np
 
+from vecsim.plug_ins.checked import PlugIns
 from vecsim.scenario.distributions import Exponential
 from vecsim.scenario.inputs import Inputs
 from vecsim.scenario.places import Grid
@@ -29,7 +30,6 @@ from vecsim.world.network.varying import FadingSharedBand
 from vecsim.world.nodes.node import Node
 from vecsim.world.nodes.outages import outage_process
 from vecsim.world.nodes.population import Population
-from vecsim.world.plug_ins import PlugIns
 from vecsim.world.tasks.losses import wires_cut
 
 Groups = dict[str, list[Node]]

@@ -6,11 +6,12 @@ from math import inf
 from typing import Any
 
 from vecsim.errors import InputError, PolicyError, SettingError
+from vecsim.plug_ins.checked import PlugIns
+from vecsim.plug_ins.loading import describe
+from vecsim.plug_ins.specs import PolicySpec, instantiate
 from vecsim.policy.base import BasePolicy, CentralPolicy
 from vecsim.policy.context import Listener
-from vecsim.policy.loading import describe
 from vecsim.policy.slots import MOST_SLOTS
-from vecsim.policy.specs import PolicySpec, instantiate
 from vecsim.policy.types import Ending
 from vecsim.recording.recorder import Recorder, Tables
 from vecsim.scenario.inputs import Inputs
@@ -31,7 +32,6 @@ from vecsim.world.network.link import RadioLink
 from vecsim.world.network.topology import Topology
 from vecsim.world.nodes.node import Node
 from vecsim.world.nodes.sampling import describe_node, sampling_process
-from vecsim.world.plug_ins import PlugIns
 from vecsim.world.progress import ProgressReporter
 from vecsim.world.tasks import losses
 from vecsim.world.tasks.allocation import Allocation

@@ -10,7 +10,7 @@ from plotly.offline import get_plotlyjs
 
 from vecsim_analysis.caveats import caveats, how_tested
 from vecsim_analysis.labels import METRIC_LABELS, point_label
-from vecsim_analysis.report.material import Material
+from vecsim_analysis.report.data import ReportData
 from vecsim_analysis.report.replay import replay_data
 from vecsim_analysis.report.sections import comparison, sections
 from vecsim_analysis.style import line_styles
@@ -19,13 +19,13 @@ from vecsim_analysis.tables import is_text, ranked, readable_differences, readab
 _MOST_ROWS = 500
 _LONGEST_VALUE = 300
 _METRICS = list(dict.fromkeys(["cost", "latency_s", "latency_p95_s", *METRIC_LABELS]))
-_SCRIPTS = ["charts.js", "episode.js", "map.js", "timeline.js", "player.js"]
+_SCRIPTS = ["charts.js", "playback.js", "map.js", "timeline.js", "player.js"]
 
 
-def render(material: Material) -> str:
-    manifest, summary, swept = material.manifest, material.summary, material.swept
+def render(report: ReportData) -> str:
+    manifest, summary, swept = report.manifest, report.summary, report.swept
     styles = line_styles({each["name"]: each["oracle"] for each in manifest["policies"]})
-    has_tasks = material.summary_at_point["tasks"].any()
+    has_tasks = report.summary_at_point["tasks"].any()
     environment = Environment(
         loader=PackageLoader(__package__, "assets"),
         autoescape=True,
@@ -35,19 +35,19 @@ def render(material: Material) -> str:
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     assets = files(__package__) / "assets"
     return environment.get_template("page.html").render(
-        material=material,
+        report=report,
         runs=summary["runs"].max(),
-        point=point_label(material.point["labels"]),
+        point=point_label(report.point["labels"]),
         summary=readable_summary(ranked(summary, swept).head(_MOST_ROWS), swept, _METRICS),
-        differences=readable_differences(material.differences, swept, ["cost"]).head(_MOST_ROWS),
+        differences=readable_differences(report.differences, swept, ["cost"]).head(_MOST_ROWS),
         size_of_runs=size_of_runs(summary),
         caveats=caveats(summary, _METRICS),
-        how_tested=how_tested(material.differences, swept),
+        how_tested=how_tested(report.differences, swept),
         is_text=is_text,
-        comparison=comparison(material, styles) if has_tasks else [],
-        sections=sections(material, styles) if has_tasks else [],
-        replay=replay_data(material, styles),
-        settings=list(_settings(material.point["scenario"])),
+        comparison=comparison(report, styles) if has_tasks else [],
+        sections=sections(report, styles) if has_tasks else [],
+        replay=replay_data(report, styles),
+        settings=list(_settings(report.point["scenario"])),
         style=(assets / "style.css").read_text("utf-8"),
         scripts=[*((assets / name).read_text("utf-8") for name in _SCRIPTS), get_plotlyjs()],
     )

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from vecsim_analysis.report.material import Episode, Material
+from vecsim_analysis.report.data import Playback, ReportData
 from vecsim_analysis.report.plots import STAGE_COLOURS, numbers
 from vecsim_analysis.stages import boundaries
 from vecsim_analysis.style import Styles
@@ -19,17 +19,17 @@ _MOST_CORNERS = 80_000
 _ABSENT = ("leave", "down")
 
 
-def replay_data(material: Material, styles: Styles) -> dict[str, Any] | None:
-    episodes = {policy: each for policy, each in material.episodes.items() if len(each.attempts)}
-    if not episodes:
+def replay_data(report: ReportData, styles: Styles) -> dict[str, Any] | None:
+    playbacks = {policy: each for policy, each in report.playbacks.items() if len(each.attempts)}
+    if not playbacks:
         return None
-    first = next(iter(episodes.values()))
+    first = next(iter(playbacks.values()))
     nodes, names = first.nodes, pd.Index(first.nodes["node"])
-    start_s, end_s = first.start_s, max(map(_end_s, episodes.values()))
+    start_s, end_s = first.start_s, max(map(_end_s, playbacks.values()))
     # Movement is the same under every policy, so one run's positions serve for all.
     positions, note = _samples(first.node_state, start_s, end_s, _MOST_POSITIONS, "Positions")
-    roads, road_note = _roads(material.roads)
-    schematic = not len(material.roads) and len(positions[["x_m", "y_m"]].drop_duplicates()) <= 1
+    roads, road_note = _roads(report.roads)
+    schematic = not len(report.roads) and len(positions[["x_m", "y_m"]].drop_duplicates()) <= 1
     if schematic:
         positions = _circles(nodes)
         note = "The scenario gives no positions, so servers are drawn on a circle and vehicles around them."
@@ -45,30 +45,30 @@ def replay_data(material: Material, styles: Styles) -> dict[str, Any] | None:
         "roads": roads,
         "notes": [each for each in (note, road_note) if each],
         "colours": STAGE_COLOURS,
-        "warmup": material.point["span"]["start_s"],
-        "episodes": [
-            {"label": styles[policy]["label"], **_episode(episode, names, len(episodes))}
-            for policy, episode in episodes.items()
+        "warmup": report.point["span"]["start_s"],
+        "playbacks": [
+            {"label": styles[policy]["label"], **_playback(playback, names, len(playbacks))}
+            for policy, playback in playbacks.items()
         ],
     }
 
 
-def _end_s(episode: Episode) -> float:
-    return episode.until_s or float(episode.attempts["ended_s"].max())
+def _end_s(playback: Playback) -> float:
+    return playback.until_s or float(playback.attempts["ended_s"].max())
 
 
-def _episode(episode: Episode, names: "pd.Index[str]", sharing: int) -> dict[str, Any]:
-    start_s, end_s = episode.start_s, _end_s(episode)
-    state = episode.node_state
+def _playback(playback: Playback, names: "pd.Index[str]", sharing: int) -> dict[str, Any]:
+    start_s, end_s = playback.start_s, _end_s(playback)
+    state = playback.node_state
     loaded = state.loc[(state["queue_length"] > 0) | (state["busy_share"] > 0), "node"].unique()
     loads, note = _samples(state[state["node"].isin(loaded)], start_s, end_s, _MOST_LOADS // sharing, "Loads")
     notes = [note] if note else []
-    if episode.until_s is not None:
+    if playback.until_s is not None:
         notes.append(
-            f"Thinned to the {episode.attempts['task'].nunique():,} tasks from {start_s:g} s to {end_s:g} s."
+            f"Thinned to the {playback.attempts['task'].nunique():,} tasks from {start_s:g} s to {end_s:g} s."
             " For another stretch, give --from to vecsim report."
         )
-    changes = episode.presence[episode.presence["event"].isin([*_ABSENT, "enter", "up"])]
+    changes = playback.presence[playback.presence["event"].isin([*_ABSENT, "enter", "up"])]
     changes = changes[changes["time_s"] <= end_s]
     if len(changes) > (most := _MOST_CHANGES // sharing):
         earlier = changes["time_s"] <= start_s
@@ -77,7 +77,7 @@ def _episode(episode: Episode, names: "pd.Index[str]", sharing: int) -> dict[str
     return {
         "start": start_s,
         "end": end_s,
-        "attempts": _attempts(episode.attempts, names),
+        "attempts": _attempts(playback.attempts, names),
         "loads": _by_node(loads, names, queue="queue_length", busy="busy_share"),
         "presence": _by_node(changes.assign(state=_states(changes)), names, state="state"),
         "notes": notes,

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from vecsim.errors import InputError
-from vecsim.inputs.area import Box
 from vecsim.inputs.plane import Plane
+from vecsim.inputs.traffic.area import Box
 from vecsim.inputs.traffic.load import load_traffic
 
 

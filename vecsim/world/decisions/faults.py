@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from vecsim.errors import PolicyError
-from vecsim.policy.loading import describe
+from vecsim.plug_ins.loading import describe
 from vecsim.policy.types import Task
 
 

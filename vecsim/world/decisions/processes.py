@@ -9,7 +9,7 @@ import simpy
 from simpy.core import StopSimulation
 
 from vecsim.errors import InputError, PolicyError, RunError, suggest
-from vecsim.policy.loading import describe
+from vecsim.plug_ins.loading import describe
 from vecsim.world.decisions.candidate import Visibility
 from vecsim.world.decisions.finder import CandidateFinder
 from vecsim.world.decisions.slots import TimeSlots

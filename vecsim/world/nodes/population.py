@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate, islice, takewhile
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from vecsim.plug_ins.checked import PlugIns
 from vecsim.scenario import places
 from vecsim.scenario.distributions import Distribution
 from vecsim.scenario.geography import Geography
@@ -14,7 +15,6 @@ from vecsim.scenario.nodes import NodeGroup
 from vecsim.scenario.plug_ins import PlugIn
 from vecsim.scenario.settings import Scenario
 from vecsim.world.kernel.streams import Streams
-from vecsim.world.plug_ins import PlugIns
 from vecsim.world.space.tracks import Drift, LazyWaypoints, Line, Track, Waypoints
 
 if TYPE_CHECKING:

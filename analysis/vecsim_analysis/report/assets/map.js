@@ -64,13 +64,13 @@ class MapView extends View {
   }
 
   draw() {
-    const pen = this.begin(), { episode, time } = this.player;
+    const pen = this.begin(), { playback, time } = this.player;
     this.pixels = this.nodes.name.map((_, node) => this.pixel(node, time));
-    this.shown = [...this.pixels.keys()].filter((i) => this.pixels[i] && latest(episode.presence, "state", i, time) !== AWAY);
+    this.shown = [...this.pixels.keys()].filter((i) => this.pixels[i] && latest(playback.presence, "state", i, time) !== AWAY);
     const servers = this.shown.filter((node) => this.nodes.serves[node]);
     this.drawRoads(pen);
     if (!this.data.schematic) this.drawRanges(pen, servers);
-    const dots = this.drawLinks(pen, episode, time);
+    const dots = this.drawLinks(pen, playback, time);
     const few = this.shown.length <= MOST_LABELS;
     for (const node of this.shown) {
       if (!this.nodes.serves[node]) disc(pen, this.pixels[node], few ? 5 : 2.6, "#39434f");
@@ -104,23 +104,23 @@ class MapView extends View {
   }
 
   // Draws the way of each running attempt, and returns where on it the data is.
-  drawLinks(pen, episode, time) {
-    const dots = [], afterglow = episode.typical / 2;
+  drawLinks(pen, playback, time) {
+    const dots = [], afterglow = playback.typical / 2;
     this.computing = new Set();
-    for (const i of episode.during(time - afterglow, time)) {
-      const [vehicle, via, server] = [episode.vehicle, episode.via, episode.server].map((end) => this.pixels[end[i]]);
-      const stage = STAGES.findIndex((_, k) => time < episode.at(i, k + 1));
-      if (STAGES[stage] === "compute") this.computing.add(episode.server[i]);
-      if (!(vehicle && via && server) || (stage < 0 && !episode.lost(i))) continue;
+    for (const i of playback.during(time - afterglow, time)) {
+      const [vehicle, via, server] = [playback.vehicle, playback.via, playback.server].map((end) => this.pixels[end[i]]);
+      const stage = STAGES.findIndex((_, k) => time < playback.at(i, k + 1));
+      if (STAGES[stage] === "compute") this.computing.add(playback.server[i]);
+      if (!(vehicle && via && server) || (stage < 0 && !playback.lost(i))) continue;
       const colour = this.data.colours[STAGES[stage] ?? "wasted"];
       Object.assign(pen, { strokeStyle: colour, lineWidth: 1.4, globalAlpha: 0.65 });
       pen.beginPath();
-      if (episode.vehicle[i] === episode.server[i]) pen.arc(...vehicle, this.shown.length <= MOST_LABELS ? 9 : 5.5, 0, 2 * Math.PI);
+      if (playback.vehicle[i] === playback.server[i]) pen.arc(...vehicle, this.shown.length <= MOST_LABELS ? 9 : 5.5, 0, 2 * Math.PI);
       else for (const place of [vehicle, via, server]) pen.lineTo(...place);
       pen.stroke();
       const [from, to] = [[vehicle, via], [via, server], [], [], [server, via], [via, vehicle]][stage] ?? [];
       if (!from) continue;
-      const share = (time - episode.at(i, stage)) / (episode.at(i, stage + 1) - episode.at(i, stage));
+      const share = (time - playback.at(i, stage)) / (playback.at(i, stage + 1) - playback.at(i, stage));
       dots.push([from.map((value, k) => value + share * (to[k] - value)), colour]);
     }
     pen.globalAlpha = 1;
@@ -129,7 +129,7 @@ class MapView extends View {
 
   // A busy share is that of the interval before its sample. After the last, only the tasks can tell.
   load(node) {
-    const { episode: { loads }, time } = this.player, first = loads.first[node], end = loads.first[node + 1];
+    const { playback: { loads }, time } = this.player, first = loads.first[node], end = loads.first[node + 1];
     const next = above(loads.time, time, first, end);
     const busy = next < end ? loads.busy[next] : Number(this.computing.has(node));
     return { busy, queue: latest(loads, "queue", node, time) };
@@ -137,7 +137,7 @@ class MapView extends View {
 
   drawServer(pen, node, size) {
     const [x, y] = this.pixels[node].map((value) => value - size / 2), { busy } = this.load(node);
-    const works = latest(this.player.episode.presence, "state", node, this.player.time) === WORKING;
+    const works = latest(this.player.playback.presence, "state", node, this.player.time) === WORKING;
     pen.fillStyle = works ? "#fff" : "#9aa3ad";
     pen.fillRect(x, y, size, size);
     pen.fillStyle = this.data.colours[busy > 0.9 ? "wait" : "compute"];

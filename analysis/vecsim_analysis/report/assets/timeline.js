@@ -9,21 +9,21 @@ class TimelineView extends View {
     Object.assign(this, { data, player });
   }
 
-  // Lays out the player's episode, and returns a note of what does not fit.
+  // Lays out the player's playback, and returns a note of what does not fit.
   arrange() {
-    const { episode } = this.player, byServer = new Map();
-    episode.server.forEach((server, i) => (byServer.get(server) ?? byServer.set(server, []).get(server)).push(i));
+    const { playback } = this.player, byServer = new Map();
+    playback.server.forEach((server, i) => (byServer.get(server) ?? byServer.set(server, []).get(server)).push(i));
     const busiest = [...byServer].sort((a, b) => b[1].length - a[1].length).slice(0, MOST_ROWS);
     this.rows = new Map();
-    this.lane = new Uint8Array(episode.count);
+    this.lane = new Uint8Array(playback.count);
     let top = AXIS, crowded = false;
     for (const [server, attempts] of busiest.sort((a, b) => a[0] - b[0])) {
       const ends = [];
       for (const i of attempts) {
-        let lane = ends.findIndex((end) => end <= episode.decided[i]);
+        let lane = ends.findIndex((end) => end <= playback.decided[i]);
         if (lane < 0) lane = ends.length < MOST_LANES ? ends.length : ends.indexOf(Math.min(...ends));
-        crowded ||= ends[lane] > episode.decided[i];
-        ends[lane] = Math.max(ends[lane] ?? 0, episode.at(i, STAGES.length));
+        crowded ||= ends[lane] > playback.decided[i];
+        ends[lane] = Math.max(ends[lane] ?? 0, playback.at(i, STAGES.length));
         this.lane[i] = lane;
       }
       const height = Math.max(24, 5 * ends.length + 4);
@@ -50,7 +50,7 @@ class TimelineView extends View {
   }
 
   show(from, span) {
-    const { start, end } = this.player.episode;
+    const { start, end } = this.player.playback;
     this.span = Math.min(Math.max(span, 1e-5), end - start || 1);
     this.from = Math.max(start, Math.min(from, end - this.span));
   }
@@ -83,13 +83,13 @@ class TimelineView extends View {
     pen.beginPath();
     pen.rect(this.gutter, 0, this.width, this.height);
     pen.clip();
-    this.drawBars(pen, this.player.episode);
+    this.drawBars(pen, this.player.playback);
     pen.fillStyle = "#1c2530";
     pen.fillRect(this.x(this.player.time) - 0.75, AXIS - 5, 1.5, this.height);
   }
 
   drawRow(pen, server, { top, height }) {
-    const { presence } = this.player.episode, end = presence.first[server + 1];
+    const { presence } = this.player.playback, end = presence.first[server + 1];
     const fill = (since, colour) => {
       pen.fillStyle = colour;
       pen.fillRect(clamp(this.x(since), this.gutter, this.width), top, this.width, height);
@@ -117,33 +117,33 @@ class TimelineView extends View {
   }
 
   // Computing is drawn last, so that it shows where bars overlap.
-  drawBars(pen, episode) {
-    const shown = [...episode.during(this.from, this.from + this.span)].filter((i) => this.rows.has(episode.server[i]));
+  drawBars(pen, playback) {
+    const shown = [...playback.during(this.from, this.from + this.span)].filter((i) => this.rows.has(playback.server[i]));
     const bar = (i, left, right) => {
-      const { top, pitch } = this.rows.get(episode.server[i]), x = Math.max(0, left);
+      const { top, pitch } = this.rows.get(playback.server[i]), x = Math.max(0, left);
       if (right >= 0) pen.fillRect(x, top + 2 + this.lane[i] * pitch, Math.max(0.6, Math.min(right, this.width) - x), pitch - 1);
     };
     for (const stage of [2, 1, 4, 0, 5, 3]) {
       pen.fillStyle = this.data.colours[STAGES[stage]];
       for (const i of shown) {
-        const start = episode.at(i, stage), end = episode.at(i, stage + 1);
+        const start = playback.at(i, stage), end = playback.at(i, stage + 1);
         if (end > start) bar(i, this.x(start), this.x(end));
       }
     }
     pen.fillStyle = this.data.colours.wasted;
-    for (const i of shown.filter((each) => episode.lost(each))) {
-      const x = this.x(episode.at(i, STAGES.length));
+    for (const i of shown.filter((each) => playback.lost(each))) {
+      const x = this.x(playback.at(i, STAGES.length));
       bar(i, x - 3, x);
     }
   }
 
   describe(x, y) {
-    const { episode } = this.player;
+    const { playback } = this.player;
     if (x < this.gutter) return null;
-    const hits = [...episode.during(this.timeAt(x - 2), this.timeAt(x + 2))].filter((i) => {
-      const row = this.rows.get(episode.server[i]);
+    const hits = [...playback.during(this.timeAt(x - 2), this.timeAt(x + 2))].filter((i) => {
+      const row = this.rows.get(playback.server[i]);
       return row && Math.floor((y - row.top - 2) / row.pitch) === this.lane[i];
     });
-    return hits.length ? episode.describe(hits[0]) : null;
+    return hits.length ? playback.describe(hits[0]) : null;
   }
 }

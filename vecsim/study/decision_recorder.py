@@ -12,15 +12,15 @@ from vecsim.policy.base import CentralPolicy
 from vecsim.policy.types import Candidate, Decision, Decline, Ending, Estimate, Part, Request, Task
 
 if TYPE_CHECKING:
+    from vecsim.plug_ins.loading import PolicyClass
     from vecsim.policy.context import Reasons
-    from vecsim.policy.loading import PolicyClass
     from vecsim.world.world import World
 
 _FACTS = [name for name, each in vars(Candidate).items() if isinstance(each, property)]
 
 
 @dataclass
-class Sighting:
+class RecordedDecision:
     """One decision. `known` and `truth` have an entry for each candidate."""
 
     task: Task
@@ -31,24 +31,24 @@ class Sighting:
     parts: Sequence[Part] = ()  # none if it was declined
 
 
-class Witness:
+class DecisionRecorder:
     """It leaves every decision to the policy."""
 
     def __init__(self, task: int) -> None:
         self._task = task
-        self.sightings: list[Sighting] = []
+        self.decisions: list[RecordedDecision] = []
         self.ending: Ending | None = None
 
     def beside(self, cls: Any) -> PolicyClass:
         """A subclass of a policy that decides just as it does."""
 
         def decide(policy: Any, task: Task, servers: list[Candidate]) -> Any:
-            sighting = self._before(task, servers)
-            return _after(sighting, cls.decide(policy, task, servers))
+            recorded = self._before(task, servers)
+            return _after(recorded, cls.decide(policy, task, servers))
 
         def decide_batch(policy: Any, requests: list[Request]) -> Any:
-            sightings = [self._before(*request) for request in requests]
-            return list(map(_after, sightings, cls.decide_batch(policy, requests)))
+            decisions = [self._before(*request) for request in requests]
+            return list(map(_after, decisions, cls.decide_batch(policy, requests)))
 
         method = decide_batch if issubclass(cls, CentralPolicy) else decide
         return type(cls.__name__, (cls,), {method.__name__: method})
@@ -63,23 +63,23 @@ class Witness:
             self.ending = ending
 
     def hear(self, reasons: Reasons) -> None:
-        for sighting in self.sightings:
-            if sighting.task is reasons.task:
-                sighting.scores[reasons.name] = dict(reasons.scores)
+        for recorded in self.decisions:
+            if recorded.task is reasons.task:
+                recorded.scores[reasons.name] = dict(reasons.scores)
 
-    def _before(self, task: Task, views: list[Any]) -> Sighting | None:
+    def _before(self, task: Task, views: list[Any]) -> RecordedDecision | None:
         if task.id != self._task:
             return None
         context = views[0]._context
         truth = [view._truth() for view in views]
-        self.sightings.append(Sighting(task, context.now, list(map(_known, views)), truth))
-        return self.sightings[-1]
+        self.decisions.append(RecordedDecision(task, context.now, list(map(_known, views)), truth))
+        return self.decisions[-1]
 
 
-def _after(sighting: Sighting | None, decision: Decision) -> Decision:
-    if sighting and not isinstance(decision, Decline):
+def _after(recorded: RecordedDecision | None, decision: Decision) -> Decision:
+    if recorded and not isinstance(decision, Decline):
         given = decision if isinstance(decision, Sequence) else [decision]
-        sighting.parts = [each if isinstance(each, Part) else Part(each) for each in given]
+        recorded.parts = [each if isinstance(each, Part) else Part(each) for each in given]
     return decision
 
 

@@ -14,11 +14,11 @@ from numpy.random import Generator, default_rng
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from vecsim.errors import InputError, SettingError, suggest
+from vecsim.plug_ins.bases import Process
+from vecsim.plug_ins.loading import PolicyClass, describe, installed, load_class, load_plug_in, usable_class
 from vecsim.policy.base import BasePolicy, CentralPolicy, Policy
 from vecsim.policy.context import Context
-from vecsim.policy.loading import PolicyClass, describe, installed, load_class, load_plug_in, usable_class
 from vecsim.policy.members import starting
-from vecsim.policy.plug_ins import Process
 from vecsim.scenario.paths import anchored, anchored_reference, split_file, unmarked
 from vecsim.scenario.settings import Scenario
 

@@ -13,11 +13,11 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 from vecsim.errors import InputError, PolicyError, SettingError, suggest
+from vecsim.plug_ins.bases import Cost, Mobility, PathLoss, Process, Scheduler
+from vecsim.plug_ins.imports import as_script, watch_imports
+from vecsim.plug_ins.sources import LIBRARIES, OUR_PACKAGES, located, top_level
 from vecsim.policy.base import CentralPolicy, Policy
-from vecsim.policy.imports import as_script, watch_imports
 from vecsim.policy.members import check_given_names, hint_for
-from vecsim.policy.plug_ins import Cost, Mobility, PathLoss, Process, Scheduler
-from vecsim.policy.sources import LIBRARIES, OUR_PACKAGES, located, top_level
 from vecsim.scenario.paths import split_file
 
 PolicyClass = type[Policy] | type[CentralPolicy]

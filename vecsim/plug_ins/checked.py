@@ -10,9 +10,9 @@ from numpy.random import Generator
 
 from vecsim import formulas
 from vecsim.errors import SettingError
-from vecsim.policy.loading import describe, load_plug_in
-from vecsim.policy.sources import all_located
-from vecsim.policy.specs import new_plug_in
+from vecsim.plug_ins.loading import describe, load_plug_in
+from vecsim.plug_ins.sources import all_located
+from vecsim.plug_ins.specs import new_plug_in
 from vecsim.policy.types import CostFunction, Task
 from vecsim.scenario.plug_ins import PlugIn
 from vecsim.scenario.settings import Scenario

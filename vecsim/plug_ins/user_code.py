@@ -12,9 +12,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from vecsim.policy.imports import Values, check_loaded, helpers_of, loaded_modules, same_name
-from vecsim.policy.loading import POLICIES, Family, family_at, module_named
-from vecsim.policy.sources import (
+from vecsim.plug_ins.imports import Values, check_loaded, helpers_of, loaded_modules, same_name
+from vecsim.plug_ins.loading import POLICIES, Family, family_at, module_named
+from vecsim.plug_ins.sources import (
     OUR_PACKAGES,
     Helpers,
     find_helpers,

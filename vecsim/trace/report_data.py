@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,11 +12,9 @@ import pyarrow.compute as pc
 
 from vecsim.errors import InputError
 from vecsim.trace.query import Filter, first_attempts, task_windows
+from vecsim.trace.tables import StudyTables
 from vecsim_analysis.curves import logged
-from vecsim_analysis.report.material import Episode, Material, Sample
-
-if TYPE_CHECKING:
-    from vecsim.trace.results import Results
+from vecsim_analysis.report.data import Playback, ReportData, Sample
 
 _MOST_RUNS = 10  # of each policy
 _MOST_TASKS = 200_000  # of each policy, for its latency distribution
@@ -26,7 +24,7 @@ _OUTCOME = ["vehicle", "server", "server_kind", "status", "reason"]
 _STATE = ["time_s", "node", "x_m", "y_m", "queue_length", "busy_share"]
 
 
-def gather(results: Results, at: Mapping[str, Any] | None, run: int | None, from_s: float) -> Material:
+def gather(results: StudyTables, at: Mapping[str, Any] | None, run: int | None, from_s: float) -> ReportData:
     """With the detail of the first point that matches `at`, and a replay of `run` there."""
     first = results.select(runs=None if run is None else [run], at=at).keys[0]
     point = results.manifest["points"][first.point]
@@ -38,7 +36,7 @@ def gather(results: Results, at: Mapping[str, Any] | None, run: int | None, from
     numbers = sorted({key.run for key in here.keys})[:_MOST_RUNS]
     early = here.select(runs=numbers)
     roads = results.roads
-    return Material(
+    return ReportData(
         manifest=results.manifest,
         summary=results.summary(),
         differences=results.differences(),
@@ -51,12 +49,12 @@ def gather(results: Results, at: Mapping[str, Any] | None, run: int | None, from
             name: _sample(early.select([name])) for name in dict.fromkeys(key.policy for key in early.keys)
         },
         run=first.run,
-        episodes={each.keys[0].policy: _episode(each, from_s, most) for each in replayed},
+        playbacks={each.keys[0].policy: _playback(each, from_s, most) for each in replayed},
         roads=roads[roads["point"] == roads["point"].where(roads["point"] <= first.point).max()],
     )
 
 
-def _sample(results: Results) -> Sample:
+def _sample(results: StudyTables) -> Sample:
     """Of as many whole runs as fit, and of one at least."""
     runs = list(results.each_run())
     sizes = np.cumsum([run.count("tasks") for run in runs])
@@ -74,7 +72,7 @@ def _sample(results: Results) -> Sample:
     return Sample(len(runs), outcomes, np.concatenate(latencies), share < 1)
 
 
-def _pieces(run: Results, tasks: Any) -> Iterator[Any]:
+def _pieces(run: StudyTables, tasks: Any) -> Iterator[Any]:
     """Rows that each stand for a `share` of a task. A delivered one is divided among its finished parts."""
     if run.count("parts"):
         delivered = tasks["task"].filter(pc.not_equal(tasks["status"], "failed")).combine_chunks()
@@ -99,8 +97,8 @@ def _outcomes(counts: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame({**places, "reason": counts["reason"], "tasks": counts["share_sum"]})
 
 
-def _episode(run: Results, from_s: float, most: int) -> Episode:
+def _playback(run: StudyTables, from_s: float, most: int) -> Playback:
     attempts, until_s = first_attempts(run, Filter(from_s=from_s), most)
     if len(attempts) > 1.25 * most:  # many tasks have several parts
         attempts, until_s = first_attempts(run, Filter(from_s=from_s), most * most // len(attempts) + 1)
-    return Episode(attempts, run.nodes, run.read("node_state", _STATE), run.presence, from_s, until_s)
+    return Playback(attempts, run.nodes, run.read("node_state", _STATE), run.presence, from_s, until_s)

@@ -12,23 +12,23 @@ from typing import Any
 import cloudpickle
 
 from vecsim.errors import InputError
-from vecsim.policy import sources
-from vecsim.policy.imports import Values, base_path, start_worker
-from vecsim.policy.loading import load_plug_in
-from vecsim.policy.specs import PolicySpec
-from vecsim.policy.user_code import code_of, helper_values, plug_in_code
+from vecsim.plug_ins import sources
+from vecsim.plug_ins.imports import Values, base_path, start_worker
+from vecsim.plug_ins.loading import load_plug_in
+from vecsim.plug_ins.specs import PolicySpec
+from vecsim.plug_ins.user_code import code_of, helper_values, plug_in_code
 from vecsim.study.fingerprints import hashes, plug_in_files, policy_files, read_parameters, versions
-from vecsim.study.job import Ending, Job, perform
 from vecsim.study.plan import Point, Study
+from vecsim.study.run import PlannedRun, RunResult, perform
 
 _MUST_MATCH = ("vecsim source", "numpy", "simpy", "scipy")
 _one_at_a_time = Lock()  # runs in threads would share a policy's modules, and gain no speed
 _own_path = cache(base_path)  # a worker's sys.path before its first study
-_latest: list[Path] = []  # the folder of the parcel whose helpers are imported
+_latest: list[Path] = []  # the folder of the bundle whose helpers are imported
 
 
 @dataclass
-class Parcel:
+class WorkerBundle:
     points: bytes
     files: dict[str, bytes]
     versions: dict[str, str]
@@ -37,15 +37,15 @@ class Parcel:
     code: list[set[str]]  # the hashes of each point's code
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Without what one worker has unpacked, when it hands the parcel to another."""
-        return Parcel, tuple(getattr(self, each.name) for each in fields(self))
+        """Without what one worker has unpacked, when it hands the bundle to another."""
+        return WorkerBundle, tuple(getattr(self, each.name) for each in fields(self))
 
     def __sizeof__(self) -> int:
         return len(self.points) + sum(map(len, self.files.values()))
 
     @cached_property
     def folder(self) -> TemporaryDirectory[str]:
-        """It goes when the worker drops the parcel."""
+        """It goes when the worker drops the bundle."""
         return TemporaryDirectory(prefix="vecsim-")
 
     def point(self, number: int) -> Point:
@@ -63,7 +63,7 @@ class Parcel:
             (copy := sources.located(Path(name))).parent.mkdir(parents=True, exist_ok=True)
             copy.write_bytes(content)
         start_worker(_own_path(), self.values)
-        # A package that is installed here is used as it is, since its data files are not in the parcel.
+        # A package that is installed here is used as it is, since its data files are not in the bundle.
         lacking = [places for name, places in self.helpers.items() if not sources.find_module(name)]
         sys.path += {str(sources.located(place).parent) for places in lacking for place in places}
         points: list[Point] = pickle.loads(self.points)
@@ -82,7 +82,7 @@ def pack(study: Study) -> bytes:
     contents = {str(file): file.read_bytes() for file in files}
     code = [set(_code_hashes(point).values()) for point in study.points]
     points, values = _by_value(study.points, specs), helper_values(study.helpers)
-    return pickle.dumps(Parcel(points, contents, versions(), study.helpers, values, code))
+    return pickle.dumps(WorkerBundle(points, contents, versions(), study.helpers, values, code))
 
 
 def _code_hashes(point: Point) -> dict[str, str]:
@@ -95,17 +95,17 @@ def _code_hashes(point: Point) -> dict[str, str]:
     return hashes(file for code in codes for file in code.files)
 
 
-def perform_remotely(job: Job, parcel: Parcel) -> tuple[Ending, dict[str, bytes]]:
+def perform_remotely(run: PlannedRun, bundle: WorkerBundle) -> tuple[RunResult, dict[str, bytes]]:
     """How the run ended, and the files that it streamed to the worker's disk."""
     with _one_at_a_time, TemporaryDirectory(prefix="vecsim-") as folder:
-        token = sources.mirror.set(Path(parcel.folder.name))
+        token = sources.mirror.set(Path(bundle.folder.name))
         try:
-            here = replace(job, scratch=job.scratch and Path(folder, "run"))
-            ending = perform(here, parcel.point(job.key.point))
+            here = replace(run, scratch=run.scratch and Path(folder, "run"))
+            result = perform(here, bundle.point(run.key.point))
         finally:
             sources.mirror.reset(token)
-        written = list(ending.iterdir()) if isinstance(ending, Path) else []
-        return ending, {file.name: file.read_bytes() for file in written}
+        written = list(result.iterdir()) if isinstance(result, Path) else []
+        return result, {file.name: file.read_bytes() for file in written}
 
 
 def _by_value(points: list[Point], specs: list[PolicySpec]) -> bytes:

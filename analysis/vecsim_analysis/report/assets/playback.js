@@ -37,7 +37,7 @@ function roundUp(value) {
 const brief = (value) => String(Number(value.toPrecision(3)));
 const clamp = (value, low, high) => Math.min(high, Math.max(low, value));
 
-class Episode {
+class Playback {
   constructor(data, nodes) {
     Object.assign(this, data, data.attempts, { nodes });
     this.count = this.task.length;

@@ -19,7 +19,7 @@ class Sample:
 
 
 @dataclass
-class Episode:
+class Playback:
     """One run of one policy."""
 
     attempts: pd.DataFrame  # of the tasks in the stretch that is replayed
@@ -31,7 +31,7 @@ class Episode:
 
 
 @dataclass
-class Material:
+class ReportData:
     """`summary` and `differences` cover the whole study, and the rest one point of its sweep."""
 
     manifest: dict[str, Any]
@@ -43,8 +43,8 @@ class Material:
     log: list[Curves]
     log_runs: int
     samples: dict[str, Sample]  # by policy
-    run: int  # the one that the episodes are of
-    episodes: dict[str, Episode]
+    run: int  # the one that the playbacks are of
+    playbacks: dict[str, Playback]
     roads: pd.DataFrame
 
     @property

@@ -17,7 +17,7 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from vecsim.errors import InputError
-from vecsim.policy.sources import (
+from vecsim.plug_ins.sources import (
     Helpers,
     find_helpers,
     find_module,

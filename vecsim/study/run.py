@@ -22,38 +22,38 @@ from vecsim.world.world import World
 _SPOOL_FROM = 300_000  # tasks in a run, which take about 100 MB
 
 Failure = InputError | RunError
-Ending = Tables | Path | Failure  # a run's tables, the folder that it wrote them to, or why it has none
+RunResult = Tables | Path | Failure  # a run's tables, the folder that it wrote them to, or why it has none
 
 
 @dataclass(frozen=True)
-class Job:
+class PlannedRun:
     key: RunKey
     span: dict[str, Any]  # the part of the run that its metrics cover
-    gauge: ProgressReporter
+    reporter: ProgressReporter
     scratch: Path | None  # a new folder to stream its rows to, if they are not to stay in memory
     stdout_taken: bool
 
 
-Endings = Generator[tuple[Job, Ending], None, None]
+RunResults = Generator[tuple[PlannedRun, RunResult], None, None]
 
 
-def perform(job: Job, point: Point) -> Ending:
+def perform(run: PlannedRun, point: Point) -> RunResult:
     """Raises only what would stop every other run too, such as a full disk."""
     try:
-        with redirect_stdout(sys.stderr if job.stdout_taken else sys.stdout), rare_collections():
-            return _simulate(job, point)
+        with redirect_stdout(sys.stderr if run.stdout_taken else sys.stdout), rare_collections():
+            return _simulate(run, point)
     except (InputError, RunError) as error:
         return error
     except SystemExit:
-        return PolicyError(f"policy '{job.key.policy}' (run {job.key.run}) called exit().")
+        return PolicyError(f"policy '{run.key.policy}' (run {run.key.run}) called exit().")
     except OSError:
         raise
     except Exception:
-        return stopped(job, traceback.format_exc().strip())
+        return stopped(run, traceback.format_exc().strip())
 
 
-def stopped(job: Job, why: str) -> RunError:
-    return RunError(f"run {job.key.run} of '{job.key.policy}' stopped: {why}")
+def stopped(run: PlannedRun, why: str) -> RunError:
+    return RunError(f"run {run.key.run} of '{run.key.policy}' stopped: {why}")
 
 
 @contextmanager
@@ -67,12 +67,12 @@ def rare_collections() -> Iterator[None]:
         gc.set_threshold(*thresholds)
 
 
-def _simulate(job: Job, point: Point) -> Tables | Path:
-    world = World(point.scenario, point.inputs, point.policy(job.key.policy), job.key.run, job.gauge)
-    if job.scratch is not None:
-        with RunWriter(job.scratch, point.labels, job.span) as writer:
+def _simulate(run: PlannedRun, point: Point) -> Tables | Path:
+    world = World(point.scenario, point.inputs, point.policy(run.key.policy), run.key.run, run.reporter)
+    if run.scratch is not None:
+        with RunWriter(run.scratch, point.labels, run.span) as writer:
             _stream(world, writer.write)
-        return job.scratch
+        return run.scratch
     if point.inputs.tasks_per_run < _SPOOL_FROM:
         return labelled(world.simulate(), point.labels)
     with TemporaryFile(prefix="vecsim-") as file:
