@@ -1,8 +1,11 @@
 """The examples in the docs run, and the reference pages name every key and column."""
 
+import json
 import re
 import shlex
 import shutil
+import subprocess
+import sys
 
 import pytest
 from click.testing import CliRunner
@@ -12,7 +15,7 @@ from vecsim.cli.commands import main
 from vecsim.plug_ins.loading import installed
 from vecsim.scenario import files, settings
 from vecsim.trace.traces import TABLES
-from worlds import ROOT, run
+from worlds import ROOT, SIMPLE, run
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -54,6 +57,21 @@ def test_command_examples(code):
 def test_scenario_examples(code, tmp_path):
     (tmp_path / "example.toml").write_text(code, "utf-8")
     assert len(vecsim.run("example.toml").tasks)
+
+
+def test_the_example_of_adding_a_resource_works(tmp_path):
+    shutil.copytree(ROOT / "vecsim", tmp_path / "vecsim")
+    [diff] = blocks("diff")
+    for name, lines in re.findall(r"--- (.*)\n((?:[ +].*\n)+)", diff.values[0]):
+        file, context = tmp_path / name, "".join(re.findall(r"(?m)^ (.*\n)", lines))
+        before = file.read_text("utf-8") if context else ""
+        assert before.count(context) == 1
+        file.write_text(before.replace(context, re.sub(r"(?m)^.", "", lines)), "utf-8")
+    (tmp_path / "world.json").write_text(json.dumps({"scenario": SIMPLE}))
+    command = 'world.json --policy optimal --set "nodes.edge.inspection_rate=4 Mbit/s" --out out --no-report'
+    subprocess.run([sys.executable, "-m", "vecsim", *shlex.split(command)], check=True)
+    [task] = vecsim.open_results("out").tasks.itertuples()
+    assert (task.backhaul_s, task.latency_s) == (0.25, 2.75)
 
 
 def test_every_key_is_documented():

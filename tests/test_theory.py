@@ -61,7 +61,7 @@ def test_keyed_draws_are_splitmix64():
 
 
 @pytest.mark.parametrize("distribution", [Uniform(2, 5), Exponential(3)])
-@pytest.mark.parametrize("first", [7, 2**64 - 100])
+@pytest.mark.parametrize("first", [7, -100])
 def test_a_keyed_draw_is_the_same_in_a_block_as_alone(distribution, first):
     numbers, streams = range(first, first + 600), Streams(1, 0)
     in_order = list(map(streams.keyed(distribution, "a").at, numbers))

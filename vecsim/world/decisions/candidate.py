@@ -160,8 +160,8 @@ class CandidateView:
     def backhaul_s(self) -> float:
         self._require("rate", "backhaul_s")
         job, route, now = self._context.current(), self._allocation.route, self._context.now
-        there_s = route.wires_s(True, job.upload_bits(route), now)
-        return 2 * route.one_way_s + there_s + route.wires_s(False, job.task.output_bits, now)
+        there_s = route.backhaul_s(True, job.upload_bits(route), now)
+        return there_s + route.backhaul_s(False, job.task.output_bits, now)
 
     @property
     def downlink_bps(self) -> float:

@@ -31,5 +31,4 @@ def _radio_s(view: CandidateView | None, bits: float, up: bool) -> float:
         return 0.0
     if not (rate_bps := view._rate_bps(up)):
         return inf
-    route = view._allocation.route
-    return transfer_time(bits, rate_bps) + (route.one_way_s + route.wires_s(up, bits, view._context.now))
+    return transfer_time(bits, rate_bps) + view._allocation.route.backhaul_s(up, bits, view._context.now)

@@ -11,6 +11,7 @@ from vecsim.world.kernel.calendar import Calendar
 from vecsim.world.kernel.resource import Delay, Resource
 from vecsim.world.network.radio import Uplink
 from vecsim.world.network.topology import Topology
+from vecsim.world.network.transfer import Transfer
 from vecsim.world.network.wired_path import WiredPath
 from vecsim.world.nodes.node import Node
 from vecsim.world.tasks.energy import EnergyModel
@@ -78,10 +79,14 @@ class Route:
             stages.append(Stage(INBOUND, WiredPath(topology, self.server, self.station), True))
         return stages
 
-    def wires_s(self, up: bool, bits: float, now: float) -> float:
-        """One way between its station and its server."""
-        source, target = (self.station, self.server) if up else (self.server, self.station)
-        return self.routes.topology.wires_s(source, target, bits, now)
+    def backhaul_s(self, up: bool, bits: float, now: float) -> float:
+        """One way between the air and its server's queue."""
+        probe, took_s = self.routes.probe, 0.0
+        probe.up, probe.amount = up, bits
+        for stage in self.outbound if up else self.inbound_empty:
+            if stage.phase in (OUTBOUND, INBOUND):
+                took_s += stage.resource.estimate_s(probe, now + took_s, now)
+        return took_s
 
     def payment(self, bits: float, cpu_hz: float) -> float:
         server = self.server
@@ -102,6 +107,7 @@ class Routes:
         self.scenario, self.topology, self._nodes = scenario, topology, nodes
         self.remote_servers = [node for node in nodes if node.serves and node.group.is_remote]
         self.can_sell_out = scenario.reserves
+        self.probe = Transfer()  # for estimates that belong to no task
         self._made: dict[int, Route] = {}
 
     def between(self, station: int, server: int) -> Route:
