@@ -72,13 +72,26 @@ def test_a_run_of_several_chunks_is_the_same_when_it_is_spooled_or_stored(out, m
     changes = {"duration": "400 s", "nodes.edge.queue_limit": 3, "cost.failure": 1}
     in_memory = vecsim.run("queueing", overrides=changes)
     monkeypatch.setattr(single_run, "_SPOOL_FROM", 0)
-    results = pickle.loads(pickle.dumps(vecsim.run("queueing", overrides=changes, out=out, report=False)))
+    monkeypatch.setattr("vecsim.trace.spool._LONG", 0)
+    results = vecsim.run("queueing", overrides=changes, out=out, report=False)
+    pd.testing.assert_frame_equal(pickle.loads(pickle.dumps(results)).tasks, in_memory.tasks)
+    pd.testing.assert_frame_equal(results.summary(), in_memory.summary())
+    pd.testing.assert_frame_equal(results.slowest(node="edge-1"), in_memory.slowest(node="edge-1"))
     assert results.tasks["task"].tolist() == list(range(len(results.tasks)))
     assert len(results.tasks) > 2 * 2**14
     for table in TABLES:
         pd.testing.assert_frame_equal(results.read(table), in_memory.read(table), check_exact=True)
     with pytest.raises(vecsim.InputError, match=r"no column 'latency'\. Did you mean 'latency_s'"):
         results.read("tasks", ["latency"])
+
+
+def test_a_sweep_can_have_both_spooled_runs_and_short_ones(monkeypatch, tmp_path):
+    study = {"sweep": {"duration": ["20 s", "60 s"]}, "overrides": {"warmup": "0 s"}, "jobs": 1}
+    expected = vecsim.run("queueing", **study).tasks
+    monkeypatch.setattr(single_run, "_SPOOL_FROM", 4000)
+    results = vecsim.run("queueing", **study)
+    pd.testing.assert_frame_equal(results.tasks, expected)
+    assert results.report(tmp_path / "report.html", at={"duration": "60 s"}).exists()
 
 
 def test_a_missing_number_is_stored_as_null(tmp_path):

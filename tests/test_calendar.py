@@ -40,8 +40,11 @@ def test_timers_that_are_moved_and_cancelled_fire_as_a_sort_would_have_them(new)
         if dice.random() < 0.1:
             calendar.cancel(timers[each])
             del expected[each]
-    calendar.run(inf, 5)
-    assert len(fired) == 5
+    calendar.run(inf, only_one=True)
+    assert len(fired) == 1
+    calendar.call(5.5, WORK, lambda now: calendar.pause())
+    calendar.run(inf)
+    assert len(fired) == sum(time_s < 5.5 for time_s, _, _ in expected.values())
     calendar.run(inf)
     assert fired == sorted(expected, key=expected.get)
 

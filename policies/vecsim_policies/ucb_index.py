@@ -154,7 +154,7 @@ class Index(_Copyable):
                 own_weight = weight
                 if self.distance_weight is not None:
                     own_weight *= self.nearness(arm, self._farthest_m * self.distance_weight)
-                bonus = self.scale(arm) * sqrt(own_weight * log(age) / arm.count)
+                bonus = self.scale(arm) * sqrt(own_weight * log(float(age)) / arm.count)
                 index = self.score(task, servers[place], arm, bonus)
             else:
                 index = inf if arm.tried else -inf

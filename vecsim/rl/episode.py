@@ -53,6 +53,7 @@ class Episode:
 
     def _ask(self, agent: Agent, job: Job, now: float) -> None:
         self._waiting.append((agent, job))
+        self.world.calendar.pause()
 
     def _note_ending(self, ending: Ending) -> None:
         task, latency_s, energy_j, payment, cost, reason = ending

@@ -54,7 +54,8 @@ class DecisionRecorder:
         return type(cls.__name__, (cls,), {method.__name__: method})
 
     def follow(self, world: World, until_s: float) -> None:
-        """Steps the world until the task has ended, or should have."""
+        """Runs the world until the task has ended, or should have."""
+        world.calendar.run(min(until_s, world.scenario.duration))
         while self.ending is None and world.calendar.now <= until_s and world.advance():
             pass
 

@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 from vecsim.errors import InputError, check_known
 from vecsim.trace.manifest import Manifest, RunKey, baseline_of, run_keys
 from vecsim.trace.roads import ROADS, road_table
+from vecsim.trace.spool import as_frame
 from vecsim.trace.traces import TABLES, Trace, metrics_of
 
 if TYPE_CHECKING:
@@ -120,8 +121,7 @@ class StudyTables:
 
     def read(self, table: str, columns: Sequence[str] | None = None, where: Any = None) -> pd.DataFrame:
         """Part of a table. `where` is a list such as [("task", "==", 7)], or a pyarrow expression."""
-        frame: pd.DataFrame = self.arrow(table, columns, where).to_pandas(use_threads=False)
-        return frame
+        return as_frame(self.arrow(table, columns, where))
 
     def arrow(self, table: str, columns: Sequence[str] | None = None, where: Any = None) -> Any:
         """The same as a pyarrow.Table."""
@@ -129,7 +129,8 @@ class StudyTables:
         chosen = None if columns is None else list(columns)
         rows = None if where is None else pq.filters_to_expression(where)
         try:
-            joined = pa.concat_tables(trace.read(table, chosen, rows) for trace in self._traces.values())
+            pieces = [trace.read(table, chosen, rows) for trace in self._traces.values()]
+            joined = pa.concat_tables(pieces, promote_options="permissive")  # spooled text has a wider type
             return joined if chosen is None else joined.select(chosen)
         except (KeyError, pa.ArrowInvalid):
             for column in chosen or ():

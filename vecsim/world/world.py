@@ -89,13 +89,15 @@ class World:
         return self.finish()
 
     def advance(self) -> bool:
-        """Fires the next timer, unless the run is over. It gives up a run that would never be."""
-        if not self._closing.order:
-            if self._accounts.ended == self._accounts.made:
-                return False
-            if self.calendar.next_s() >= self.inputs.horizon_s:
-                raise self._overloaded()
-        self.calendar.run(inf, 1)
+        """Runs on, at most until the calendar is paused. It returns False once the run is over."""
+        if self._closing.order:
+            self.calendar.run(self.scenario.duration)
+        elif self._accounts.ended == self._accounts.made:
+            return False
+        elif self.calendar.next_s() >= self.inputs.horizon_s:
+            raise self._overloaded()
+        else:
+            self.calendar.run(inf, only_one=True)
         return True
 
     def finish(self) -> Tables:

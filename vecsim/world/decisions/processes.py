@@ -28,7 +28,10 @@ class RunEnvironment(Environment):
         except (InputError, RunError, OSError, StopSimulation):
             raise
         except Exception as error:
-            raise RunError(f"a SimPy process failed at {now:g} s: {describe(_original(error))}") from error
+            why = describe(_original(error))
+            if isinstance(error, RuntimeError) and "Invalid yield" in str(error):
+                why = f"it must yield events, as in `yield env.timeout(1)`.{error}"
+            raise RunError(f"a SimPy process failed at {now:g} s: {why}") from error
 
 
 class Viewpoint:
@@ -120,7 +123,10 @@ class _Nodes(Mapping[str, NodeState]):
 
     def __getitem__(self, name: str) -> NodeState:
         if name not in self._nodes:
-            raise KeyError(f"there is no node {name!r}. {suggest(str(name), self._nodes)}")
+            members = [each for each, node in self._nodes.items() if node.group_name == name]
+            if members:
+                raise KeyError(f"{name!r} is a group. Name one of its nodes, such as {members[0]!r}.")
+            raise KeyError(f"there is no node named {name!r}. {suggest(str(name), self._nodes)}")
         if not self._viewpoint.sees(self._nodes[name]):
             raise KeyError(
                 f"a vehicle's policy sees only the servers in its reach, and {name!r} is none of them."

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from heapq import heappop, heappush
 from math import inf
+from sys import float_info
 from typing import TYPE_CHECKING, Final
 
 if TYPE_CHECKING:
@@ -64,8 +65,9 @@ class Calendar:
     def __init__(self) -> None:
         self.now = 0.0
         self._count: i64 = 0
-        self._work: list[_Entry] = []
-        self._others: list[_Entry] = [(inf, _AFTER_ALL, -1, Timer())]
+        self._paused = False
+        never: _Entry = (inf, _AFTER_ALL, -1, Timer())  # so that neither is ever empty
+        self._work, self._others = [never], [never]
 
     def set(self, timer: Timer, time_s: float, priority: i64) -> None:
         timer.due_s = time_s
@@ -81,22 +83,28 @@ class Calendar:
 
     def next_s(self) -> float:
         for heap in self._work, self._others:
-            while heap and 0 < heap[0][2] != heap[0][3].order:
+            while 0 < heap[0][2] != heap[0][3].order:
                 heappop(heap)
-        return min(self._work[:1] + self._others[:1])[0]
+        return min(self._work[0][0], self._others[0][0])
 
-    def run(self, until_s: float, most: i64 = -1) -> None:
-        """Fires what is due by then, or only so many timers."""
-        work, others, end = self._work, self._others, (until_s, _AFTER_ALL)
+    def pause(self) -> None:
+        """Ends `run` after the timer that is firing."""
+        self._paused = True
+
+    def run(self, until_s: float, only_one: bool = False) -> None:
+        """Fires what is due by then."""
+        self._paused = only_one
+        work, others, until_s = self._work, self._others, min(until_s, float_info.max)
         while True:
-            heap = work if work and work[0] < others[0] else others
-            if heap[0] > end:
+            heap = work if work[0] < others[0] else others
+            time_s, _, order, timer = entry = heappop(heap)
+            if time_s > until_s:
+                heappush(heap, entry)
                 return
-            time_s, _, order, timer = heappop(heap)
             if timer.order == order:
                 self.now, timer.order = time_s, 0
                 timer.fire(time_s)
-                if most > 0 and not (most := most - 1):
+                if self._paused:
                     return
 
 

@@ -56,7 +56,7 @@ class Environment(simpy.Environment):
     def step(self) -> None:
         if self.calendar.next_s() == inf:
             raise EmptySchedule
-        self.calendar.run(inf, 1)
+        self.calendar.run(inf, only_one=True)
 
     def process_event(self, event: simpy.Event, now: float) -> None:
         callbacks, event.callbacks = event.callbacks, None  # type: ignore[assignment]

@@ -81,14 +81,16 @@ class NativeCalendar(Calendar):
             heap.pop()
         return first.due_s
 
-    def run(self, until_s: float, most: i64 = -1) -> None:
-        while most and (first := (heap := self._next_heap()).first).order != _LAST and first.due_s <= until_s:
+    def run(self, until_s: float, only_one: bool = False) -> None:
+        self._paused = only_one
+        while (first := (heap := self._next_heap()).first).order != _LAST and first.due_s <= until_s:
             timer, is_set = first.timer, first.order == first.timer.order
             heap.pop()
             if is_set:
                 self.now, timer.order = timer.due_s, 0
                 timer.fire(timer.due_s)
-                most -= 1
+                if self._paused:
+                    return
 
     def _next_heap(self) -> _Heap:
         other = self._other_heap.first

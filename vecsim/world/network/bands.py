@@ -27,6 +27,7 @@ class Band(Resource[Transfer]):
     def __init__(self, calendar: Calendar, reserved: bool = False) -> None:
         super().__init__(calendar)
         self.reserved, self.shares = reserved, Pool(1.0)
+        self.contended = False  # whether transfers affect each other
 
     def admits(self) -> bool:
         """Whether it would take an upload now."""
@@ -53,7 +54,7 @@ class Band(Resource[Transfer]):
         return work.amount * ((now - since_s) / (work.due_s - since_s) if work.due_s > now else 1.0)
 
     def estimate_s(self, work: Transfer, start_s: float, now: float) -> float:
-        share, noise_w = self.load(work.link, work.up, now)
+        share, noise_w = self.load(work.link, work.up, now) if self.contended else (1.0, 0.0)
         return work.airtime_s(work.amount, start_s, now, share, noise_w)
 
     def time_left_s(self, work: Transfer, now: float) -> float:
@@ -66,7 +67,7 @@ class SharedBand(Band):
 
     def __init__(self, calendar: Calendar, limit: float) -> None:
         super().__init__(calendar)
-        self._limit = limit
+        self._limit, self.contended = limit, True
         self._sharing = Sharing(calendar, 1.0, 1)  # of seconds on the air
 
     def admits(self) -> bool:

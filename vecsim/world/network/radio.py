@@ -39,7 +39,7 @@ class Uplink(Resource[Transfer]):
         return bits
 
     def estimate_s(self, work: Transfer, start_s: float, now: float) -> float:
-        if not self.band.admits():
+        if self.band.contended and not self.band.admits():
             return inf
         wait_s = 0.0
         if (sending := work.transmitter.sending) is not None:

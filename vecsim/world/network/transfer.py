@@ -38,12 +38,18 @@ class Transfer(Work):
 
     def airtime_s(self, bits: float, start_s: float, now: float, share: float, noise_w: float) -> float:
         """With that share of the time and that interference, through the fades that it would meet."""
+        link = self.link
+        if link.channel.coherence_s:
+            return self._faded_airtime_s(bits, start_s, now, share, noise_w)
+        rate_bps = link.rate_bps(self.key, self.up, self.power_w, self.band_share, noise_w, now)
+        return transfer_time(bits, share * rate_bps)
+
+    def _faded_airtime_s(
+        self, bits: float, start_s: float, now: float, share: float, noise_w: float
+    ) -> float:
         link, power_w, band_share = self.link, self.power_w, self.band_share
-        if not (coherence_s := link.channel.coherence_s):
-            return transfer_time(
-                bits, share * link.rate_bps(self.key, self.up, power_w, band_share, noise_w, now)
-            )
-        gain, time_s, block = link.mean_gain(now), start_s, link.block(start_s)
+        coherence_s, gain = link.channel.coherence_s, link.mean_gain(now)
+        time_s, block = start_s, link.block(start_s)
         while True:
             rate_bps = share * link.rate_at(
                 gain * link.fade(self.key, block), self.up, power_w, band_share, noise_w

@@ -33,6 +33,7 @@ class VaryingBand(Band):
 
     def __init__(self, calendar: Calendar) -> None:
         super().__init__(calendar)
+        self.contended = True
         self.active: dict[Transfer, Signal] = {}
         self._since_s = 0.0
         self._timer = Timer()

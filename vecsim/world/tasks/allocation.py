@@ -31,9 +31,8 @@ class Allocation:
         self.cpu_hz = 0.0  # the reserved slice, or the vehicle's own clock
         self.power_w = self.band_share = self.payment = 0.0
         self.allowance = inf  # what placing this share again may cost
-        self.open_cpu = self.open_band = (
-            False  # it named no share of them, and waits for its round's division
-        )
+        # Whether it named no share of them, and waits for its round's division.
+        self.open_cpu = self.open_band = False
 
     def blank(self) -> Allocation:
         return Allocation(self.vehicle, self.link, self.route)

@@ -70,11 +70,8 @@ class Attempt(Transfer):
         self.link = allocation.link
         self.transmitter = allocation.vehicle.transmitter
         self.key = join.key
-        self.cpu_hz, self.power_w, self.band_share = (
-            allocation.cpu_hz,
-            allocation.power_w,
-            allocation.band_share,
-        )
+        self.cpu_hz, self.power_w = allocation.cpu_hz, allocation.power_w
+        self.band_share = allocation.band_share
         share = allocation.share
         self.input_bits, self.cycles, self.output_bits = bits * share, cycles * share, output * share
         self.fetch_j = 0.0  # of the attempts that fetch its data
@@ -85,32 +82,31 @@ class Attempt(Transfer):
     def estimate(self, now: float) -> tuple[float, float, bool]:
         """Its latency and energy if all stayed as it is now, and whether they end at a refusal."""
         latency_s = sent_s = self.air_s = 0.0
-        refused = False
+        refused, self.up, self.amount = False, True, self.input_bits
         for stage in self.stages:
             if (phase := stage.phase) == DONE:
                 break
-            self.up = phase < COMPUTE
-            self.amount = (
-                self.input_bits if self.up else self.cycles if phase == COMPUTE else self.output_bits
-            )
-            if refused := (took_s := stage.resource.estimate_s(self, now + latency_s, now)) == inf:
+            if phase >= COMPUTE:
+                self.up, self.amount = False, self.cycles if phase == COMPUTE else self.output_bits
+            if (took_s := stage.resource.estimate_s(self, now + latency_s, now)) == inf:
+                refused = True
                 break
             latency_s += took_s
             if phase <= UPLINK:
                 sent_s = latency_s
         if (energy := self.route.energy) is None or (refused and self.up):
             return latency_s, self.fetch_j, refused
-        idle_s, cycles = (0.0, 0.0) if refused else (latency_s - sent_s, self.cycles)
-        timed_j = energy.timed_j(self.allocation.vehicle, self.power_w, self.air_s, idle_s)
-        return (
-            latency_s,
-            energy.joules(self.key, cycles, self.cpu_hz, self.input_bits, timed_j)[0] + self.fetch_j,
-            refused,
-        )
+        cycles, timed_j = 0.0 if refused else self.cycles, 0.0
+        if energy.charges_time:
+            idle_s = 0.0 if refused else latency_s - sent_s
+            timed_j = energy.timed_j(self.allocation.vehicle, self.power_w, self.air_s, idle_s)
+        energy_j = energy.joules(self.key, cycles, self.cpu_hz, self.input_bits, timed_j)[0]
+        return latency_s, energy_j + self.fetch_j, refused
 
     def start(self, now: float) -> None:
         allocation, route = self.allocation, self.route
-        self.order, self.number, self.phase, self.up, self.amount = 0, -1, FETCH, True, self.input_bits
+        self.order, self.number, self.phase = 0, -1, FETCH
+        self.up, self.amount = True, self.input_bits
         self.decided_s = now
         self.aired_s = self.sent_s = self.queued_s = self.started_s = nan
         self.computed_s = self.returned_s = self.ended_s = nan
@@ -202,7 +198,7 @@ class Attempt(Transfer):
 
     def _deliver(self, now: float) -> None:
         energy = self.allocation.route.energy
-        timed = energy is not None and energy.is_timed(self.allocation.vehicle)
+        timed = energy is not None and energy.charges_time and energy.is_timed(self.allocation.vehicle)
         if timed and not self._settle(self.cycles, self.input_bits, now):
             self.returned_s = nan
             self.join.fail("battery_empty", now)

@@ -24,6 +24,7 @@ class EnergyModel:
         self._sees_rate, self._sees_gain = "rate" in scenario.reveal, "gain" in scenario.reveal
         self.charges_airtime = not local and _charges_airtime(scenario, station)
         self.charges_idling = not local and any(group.idle_power for group in scenario.nodes.values())
+        self.charges_time = self.charges_airtime or self.charges_idling
         # κ · f² would give a hidden speed away, so a policy is shown it at the scenario's mean speed.
         hidden = not local and "cpu" not in scenario.reveal
         self.shown_hz = server.draws.own(server.group.cpu).expectation() if hidden else 0.0
@@ -33,7 +34,7 @@ class EnergyModel:
 
     def is_zero(self) -> bool:
         rated = self._varies or self._per_cycle_j or self._per_bit_j or self._server.capacitance
-        return not (rated or self.charges_airtime or self.charges_idling)
+        return not (rated or self.charges_time)
 
     def is_timed(self, vehicle: Node) -> bool:
         """Whether it is known only once the attempt has ended."""
@@ -41,11 +42,8 @@ class EnergyModel:
 
     def joules(self, key: i64, cycles: float, cpu_hz: float, bits: float, timed_j: float) -> Joules:
         if self._varies and key != self._drawn_for:
-            self._drawn_for, self._per_cycle_j, self._per_bit_j = (
-                key,
-                self._per_cycle.at(key),
-                self._per_bit.at(key),
-            )
+            self._drawn_for = key
+            self._per_cycle_j, self._per_bit_j = self._per_cycle.at(key), self._per_bit.at(key)
         server = self._server
         compute_j = compute_energy(cycles, self._per_cycle_j, server.capacitance, cpu_hz or server.cpu.cpu_hz)
         if self._local:

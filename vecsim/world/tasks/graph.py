@@ -43,7 +43,7 @@ class StepJob(Job):
 
     def attempt(self, allocation: Allocation) -> Attempt:
         route, task, bits = allocation.route, self.task, self.upload_bits(allocation.route)
-        stages = [*route.outbound, route.compute] if bits else [route.compute]
+        stages = (route.outbound if bits else []) + route.at_server
         stages += (
             (route.inbound if task.output_bits else route.inbound_empty) if self.sizes.is_last else [END]
         )

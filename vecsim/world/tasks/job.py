@@ -21,13 +21,8 @@ class Job(Join):
     __slots__ = ("avoid", "has_rivals", "lifecycle")
 
     def __init__(self, lifecycle: TaskLifecycle, task: Task, now: float) -> None:
-        self.lifecycle, self.task, self.key, self.ready_s, self.share = (
-            lifecycle,
-            task,
-            lifecycle.key,
-            now,
-            1.0,
-        )
+        self.lifecycle, self.task, self.key = lifecycle, task, lifecycle.key
+        self.ready_s, self.share = now, 1.0
         self.avoid: tuple[Attempt, ...] = ()  # earlier attempts at this work, all lost
         self.has_rivals = False  # other tasks in its round
 

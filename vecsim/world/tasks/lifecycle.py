@@ -71,7 +71,8 @@ class TaskLifecycle:
     __slots__ = ("attempts", "best", "key", "on_end", "open", "owner", "regret", "source", "task")
 
     def __init__(self, task: Task, key: i64, owner: Owner, source: int, on_end: Any) -> None:
-        self.task, self.key, self.owner, self.source = task, key, owner, source
+        self.task, self.key = task, key
+        self.owner, self.source = owner, source
         self.attempts: list[Attempt] = []
         self.open = 1  # shares that are running or wait for a decision; 0 once the task has ended
         self.regret = nan

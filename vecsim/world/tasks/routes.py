@@ -55,12 +55,12 @@ class Route:
         self.needs = [node for node in ends if node.keeps_attempts]
         self.can_fail = bool(self.needs)
         self.outbound: list[Stage] = [] if local else self._outbound(routes.topology)
-        self.compute = Stage(COMPUTE, server.cpu)
+        self.at_server = [Stage(COMPUTE, server.cpu)]
         back = [] if local else self._inbound(routes.topology)
         self.inbound_empty = [*back, END]  # for work with no output
         self.inbound = [END] if local else [*back, Stage(DOWNLINK, station.band), END]
-        self.whole = [*self.outbound, self.compute, *self.inbound]
-        self.whole_empty = [*self.outbound, self.compute, *self.inbound_empty]
+        self.whole = [*self.outbound, *self.at_server, *self.inbound]
+        self.whole_empty = [*self.outbound, *self.at_server, *self.inbound_empty]
 
     def _outbound(self, topology: Topology) -> list[Stage]:
         stages = [Stage(UPLINK, Uplink(self.station.band))]
@@ -83,8 +83,8 @@ class Route:
         """One way between the air and its server's queue."""
         probe, took_s = self.routes.probe, 0.0
         probe.up, probe.amount = up, bits
-        for stage in self.outbound if up else self.inbound_empty:
-            if stage.phase in (OUTBOUND, INBOUND):
+        for stage in self.whole_empty:
+            if stage.phase == (OUTBOUND if up else INBOUND):
                 took_s += stage.resource.estimate_s(probe, now + took_s, now)
         return took_s
 
