@@ -214,6 +214,9 @@ CHANNELS = {
 }
 WORKLOADS = {
     "target: queueing": partial(shipped, "queueing", "random", 1000),
+    "target: queueing, 170 cars": partial(
+        shipped, "queueing", "random", 600, **{"nodes.car.count": 170, "nodes.edge.count": 16}
+    ),
     "target: ring-road": partial(shipped, "ring-road", "ucb", 360),
     "target: ring-road, unread": recording_only,
     "target: volatility": lambda size, seed: shipped(

@@ -169,6 +169,8 @@ def once(action):
 @pytest.mark.parametrize(
     ("body", "changes", "message"),
     [
+        (once(lambda env, world: world.submit("car", "job")), {"nodes.car.count": 2}, "group.*'car-1'"),
+        (once(lambda env, world: world.submit(world.nodes["car"], "job")), {}, "given by its name"),
         (once(lambda env, world: world.submit("cra", "job")), {}, "no node 'cra'. Did you mean 'car'"),
         (once(lambda env, world: world.submit("car", "jb")), {}, "no task class 'jb' to submit"),
         (once(lambda env, world: world.submit("car", "job")), {"tasks.job.every": "1 s"}, "has no `every`"),
@@ -202,7 +204,7 @@ def test_a_fault_in_a_process_that_a_process_started_is_named_too():
 
 
 def test_yielding_what_is_no_event_is_named():
-    with pytest.raises(vecsim.RunError, match=r"(?s)failed at 0.5 s.*test_processes.py.*Invalid yield value"):
+    with pytest.raises(vecsim.RunError, match=r"(?s)at 0.5 s: it must yield events.*test_processes.py"):
         with_process(once(lambda env, world: 3))
 
 

@@ -35,7 +35,9 @@ def read_blocks(path: Path) -> Iterator[str]:
         for block in read_bytes(path):
             yield decoder.decode(block)
     except UnicodeDecodeError:
-        raise InputError(f"{path}: this is not UTF-8 text. If it is text, save it as UTF-8.") from None
+        raise InputError(
+            f"{path}: this is not UTF-8 text. If it is text, save it as UTF-8 (in Excel, as CSV UTF-8)."
+        ) from None
     try:
         yield decoder.decode(b"", final=True)
     except UnicodeDecodeError:

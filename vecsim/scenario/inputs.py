@@ -40,7 +40,7 @@ def load_inputs(scenario: Scenario) -> Inputs:
 
 def _ending_early(scenario: Scenario, geography: Geography) -> list[str]:
     return [
-        f"The traffic of '{name}' ends at {traffic.duration_s:g} s. Its vehicles then stand still."
+        f"The traffic of '{name}' ends at {traffic.duration_s:g} s. Any vehicle left then stands still."
         for traffic, name in geography.distinct_traffic.items()
         if scenario.duration > 1.05 * traffic.duration_s + 1
     ]

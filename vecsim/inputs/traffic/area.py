@@ -66,8 +66,8 @@ class Box:
     def hint(self, *corners: tuple[float, float]) -> str:
         """Where the data are instead."""
         (west, east), (south, north) = self._own_axes(*np.array(corners).T)
-        axes = ("lon", "lat") if self.in_degrees else ("x", "y")
-        return f" The file covers about {axes[0]} {west:g} to {east:g} and {axes[1]} {south:g} to {north:g}."
+        x, y, unit = ("lon", "lat", "") if self.in_degrees else ("x", "y", " m")
+        return f" The file covers about {x} {west:g} to {east:g}{unit} and {y} {south:g} to {north:g}{unit}."
 
     def _own_axes(self, xs: Floats, ys: Floats) -> Floats:
         return np.array(self.plane.unproject(xs, ys) if self.in_degrees else (xs, ys))

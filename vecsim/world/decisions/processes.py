@@ -122,11 +122,13 @@ class _Nodes(Mapping[str, NodeState]):
         self._nodes, self._viewpoint = nodes, viewpoint
 
     def __getitem__(self, name: str) -> NodeState:
+        if not isinstance(name, str):
+            raise TypeError(f"a node is given by its name, as in `node.name`, not as {name!r}.")
         if name not in self._nodes:
             members = [each for each, node in self._nodes.items() if node.group_name == name]
             if members:
                 raise KeyError(f"{name!r} is a group. Name one of its nodes, such as {members[0]!r}.")
-            raise KeyError(f"there is no node named {name!r}. {suggest(str(name), self._nodes)}")
+            raise KeyError(f"there is no node {name!r}. {suggest(str(name), self._nodes)}")
         if not self._viewpoint.sees(self._nodes[name]):
             raise KeyError(
                 f"a vehicle's policy sees only the servers in its reach, and {name!r} is none of them."
