@@ -203,6 +203,9 @@ def run_random(seed, scenario=None, policies=3):
         "power": "bandwidth" in radio and radio["channel"] != "reserved",
     }
     kind = {"policy.fixed-kind.kind": "rsu"} if "fixed-kind" in chosen else {}
+    for task_class in scenario["tasks"].values():
+        if "dqn" in chosen and isinstance(task_class.get("every"), str):
+            task_class.setdefault("phase", "random")  # a central policy leaves it no default
     results = run([Erratic, *chosen], {"policy.Erratic": erratic, **kind}, base=scenario)
     check_servers(results, scenario)
     return results
