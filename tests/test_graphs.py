@@ -1,5 +1,7 @@
 """Task graphs against hand calculations, and HEFT against its paper."""
 
+import weakref
+
 import networkx as nx
 import pytest
 
@@ -269,3 +271,18 @@ def test_heft_beats_the_simple_rules_on_the_pipeline():
     results = vecsim.run("pipeline", policies=policies, runs=1, overrides={"duration": "3 s"}, jobs=1)
     check_invariants(results)
     assert results.tasks.groupby("policy")["latency_s"].mean().idxmin() == "heft"
+
+
+def test_an_ended_graph_is_freed_while_the_run_goes_on():
+    alive, counts = weakref.WeakSet(), []
+
+    class Counting(vecsim.Policy):
+        oracle = True
+
+        def decide(self, task, servers):
+            alive.add(task.step.graph)
+            counts.append(len(alive))
+            return min(servers, key=lambda server: server.estimate().cost)
+
+    results = vecsim.run("pipeline", policies=[Counting], overrides={"duration": "4 s"}, runs=1, jobs=1)
+    assert max(counts) < len(results.tasks) / 5

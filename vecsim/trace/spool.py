@@ -39,6 +39,7 @@ class Spool:
     def tables(self) -> Tables:
         """Ordinary tables, whose columns take no memory until they are read."""
         self._file.flush()
+        pa.default_memory_pool().release_unused()
         _mapped.add(mapping := mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ))
         whole = pa.py_buffer(mapping)
         return {

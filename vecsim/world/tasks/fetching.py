@@ -5,7 +5,7 @@ from __future__ import annotations
 from math import nan
 
 from vecsim.formulas.scalar import power_energy
-from vecsim.world.kernel.calendar import WORK
+from vecsim.world.kernel.calendar import WORK, Calendar
 from vecsim.world.kernel.resource import Resource
 from vecsim.world.network.wired_path import WiredPath
 from vecsim.world.tasks.allocation import Allocation
@@ -14,58 +14,65 @@ from vecsim.world.tasks.routes import END, INBOUND, Route, Stage
 
 
 class Fetching(Resource[Attempt]):
-    def __init__(self, consumer: Attempt, pieces: list[tuple[Allocation, float]]) -> None:
-        """`pieces` are where each is held, and its bits."""
-        super().__init__(consumer.allocation.vehicle.cpu.calendar)
-        self.consumer = consumer
+    """It serves one attempt. `pieces` are where each is held, and its bits."""
+
+    def __init__(self, calendar: Calendar, pieces: list[tuple[Allocation, float]]) -> None:
+        super().__init__(calendar)
+        self._pieces = pieces
         self.starved = False  # it was lost because its data could not come, through no fault of its server
         self.wired_s = self.fetched_s = nan  # when the last piece left the wires, and when it arrived
-        self._fetches = [_fetch(_FetchJoin(self), held, consumer.allocation, bits) for held, bits in pieces]
+        self._fetches: list[Attempt] = []  # while they run
 
     def start(self, work: Attempt, now: float) -> None:
+        self._fetches = self._attempts_for(work)
         for fetch in self._fetches:
             fetch.start(now)
 
-    def arrived(self, fetch: Attempt, now: float) -> None:
+    def arrived(self, work: Attempt, fetch: Attempt, now: float) -> None:
         if all(each.has_ended() for each in self._fetches):
-            self._end(fetch.returned_s, now)
-            self.consumer.proceed(now)
+            self._end(work, fetch.returned_s, now)
+            work.proceed(now)
 
     def cancel(self, work: Attempt, now: float) -> float:
         for fetch in self._fetches:
             if not fetch.has_ended():
                 fetch.stop("cancelled", now)
-        self._end(min(now, *[fetch.returned_s for fetch in self._fetches]), now)  # min passes over a NaN
+        wired_s = min(now, *[fetch.returned_s for fetch in self._fetches])  # min passes over a NaN
+        self._end(work, wired_s, now)
         work.input_bits, work.sent_s = 0.0, now  # it never uploads
         return 0.0
 
     def estimate_s(self, work: Attempt, start_s: float, now: float) -> float:
-        times_s = [fetch.estimate(now)[0] for fetch in self._fetches]
+        times_s = [fetch.estimate(now)[0] for fetch in self._attempts_for(work)]
         work.fetch_j = power_energy(work.allocation.vehicle.idle_w, sum(times_s, 0.0))
         return max(times_s)
 
-    def _end(self, wired_s: float, now: float) -> None:
+    def _attempts_for(self, work: Attempt) -> list[Attempt]:
+        join = _FetchJoin(self, work)
+        return [_fetch(join, held, work.allocation, bits) for held, bits in self._pieces]
+
+    def _end(self, work: Attempt, wired_s: float, now: float) -> None:
         self.wired_s, self.fetched_s = wired_s, now
-        self.consumer.fetch_j = sum([fetch.energy_j for fetch in self._fetches], 0.0)
+        work.fetch_j = sum([fetch.energy_j for fetch in self._fetches], 0.0)
         self._fetches = []
 
 
 class _FetchJoin(Join):
-    __slots__ = ("_fetching",)
+    __slots__ = ("_consumer", "_fetching")
 
-    def __init__(self, fetching: Fetching) -> None:
-        self._fetching, self.key = fetching, fetching.consumer.key
+    def __init__(self, fetching: Fetching, consumer: Attempt) -> None:
+        self._fetching, self._consumer, self.key = fetching, consumer, consumer.key
 
     def delivered(self, attempt: Attempt, now: float) -> None:
-        self._fetching.arrived(attempt, now)
+        self._fetching.arrived(self._consumer, attempt, now)
 
     def pass_loss_on(self, attempt: Attempt, lost: dict[Attempt, None]) -> None:
         del lost[attempt]
-        if (consumer := self._fetching.consumer) not in lost:
-            self._fetching.starved, lost[consumer] = True, None
+        if self._consumer not in lost:
+            self._fetching.starved, lost[self._consumer] = True, None
 
     def fail(self, reason: str, now: float) -> None:
-        self._fetching.consumer.join.fail(reason, now)
+        self._consumer.join.fail(reason, now)
 
 
 class _Pickup(Resource[Attempt]):

@@ -22,7 +22,7 @@ Times = list[float]  # in uplink, backhaul, wait, compute and downlink; and for 
 class StepJob(Job):
     """A step, or the share of one that is placed again. Its result stays at the server, unless it is last."""
 
-    __slots__ = ("_fetching", "graph", "inputs", "name", "path", "since_s", "sizes")
+    __slots__ = ("graph", "inputs", "name", "path", "since_s", "sizes")
 
     def __init__(self, graph: TaskGraph, name: str, task: Task, now: float) -> None:
         super().__init__(graph.lifecycle, task, now)
@@ -31,7 +31,6 @@ class StepJob(Job):
         # When the steps before it had first all ended, and the time in each stage along the way there.
         self.since_s = now
         self.path: Times | None = None
-        self._fetching: dict[Attempt, Fetching] = {}
 
     def upload_bits(self, route: Route) -> float:
         """What the vehicle holds for it, once it has fetched what cannot go by wire."""
@@ -47,20 +46,21 @@ class StepJob(Job):
         stages += (
             (route.inbound if task.output_bits else route.inbound_empty) if self.sizes.is_last else [END]
         )
-        attempt = Attempt(self, allocation, stages, bits, task.cycles, task.output_bits)
         pieces = [
             (maker.allocation, each * allocation.share)
             for maker, each in self.inputs
             if each and not (maker.route.local or maker.route.server is route.server)
         ]
         if pieces:
-            self._fetching[attempt] = fetching = Fetching(attempt, pieces)
-            stages.insert(0, Stage(FETCH, fetching))
-        return attempt
+            stages.insert(0, Stage(FETCH, Fetching(self.lifecycle.owner.accounts.calendar, pieces)))
+        return Attempt(self, allocation, stages, bits, task.cycles, task.output_bits)
 
     def start(self, allocation: Allocation, now: float) -> None:
         self.graph.note_placed(self, allocation)
-        super().start(allocation, now)
+        self.lifecycle.attempts.append(attempt := self.attempt(allocation))
+        if isinstance(first := attempt.stages[0].resource, Fetching):
+            self.graph.fetching[attempt] = first
+        attempt.start(now)
 
     def divide(self, allocations: list[Allocation]) -> None:
         super().divide(allocations)
@@ -81,7 +81,7 @@ class StepJob(Job):
         """Has the share that an attempt carried placed once more, if it has a retry left."""
         job = StepJob(self.graph, self.name, attempt.remainder(), self.since_s)
         job.share, job.path = self.share * attempt.allocation.share, self.path
-        starved = attempt in self._fetching and self._fetching[attempt].starved
+        starved = attempt in self.graph.fetching and self.graph.fetching[attempt].starved
         job.avoid = self.avoid if starved else (*self.avoid, attempt)
         if self.task.attempt > self.lifecycle.owner.accounts.retries or reason == "vehicle_left":
             job.fail(reason, now)
@@ -101,7 +101,7 @@ class StepJob(Job):
         def at(time_s: float) -> float:
             return attempt.ended_s if isnan(time_s) else time_s
 
-        fetching, decided = self._fetching.get(attempt), attempt.decided_s
+        fetching, decided = self.graph.fetching.get(attempt), attempt.decided_s
         wired, fetched = (decided, decided) if fetching is None else (fetching.wired_s, fetching.fetched_s)
         sent, queued, started = at(attempt.sent_s), at(attempt.queued_s), at(attempt.started_s)
         computed, returned = at(attempt.computed_s), at(attempt.returned_s)
@@ -126,6 +126,8 @@ class TaskGraph:
         self._placed: dict[str, str] = {}
         self._largest: tuple[StepJob | None, float] = None, 0.0  # part of the latest decision
         self._waiting: list[StepJob] = []
+        self.fetching: dict[Attempt, Fetching] = {}
+        lifecycle.release = self._release
 
     def start(self, now: float) -> None:
         """Gives the task its graph's total sizes, and frees the first steps."""
@@ -146,6 +148,12 @@ class TaskGraph:
             )
             self._waiting.append(StepJob(self, name, task, now))
         self._free([0.0] * 6, now)
+
+    def _release(self) -> None:
+        """Breaks its cycles, so that an ended task is freed without the garbage collector."""
+        self._results = {name: [] for name in self.steps}
+        self._largest, self._waiting, self.fetching = (None, 0.0), [], {}
+        self.lifecycle.release = None
 
     def note_placed(self, job: StepJob, allocation: Allocation) -> None:
         if self._largest[0] is not job or allocation.share > self._largest[1]:

@@ -68,7 +68,7 @@ class Owner:
 class TaskLifecycle:
     """One task from its making to its end. It alone writes the task's rows."""
 
-    __slots__ = ("attempts", "best", "key", "on_end", "open", "owner", "regret", "source", "task")
+    __slots__ = ("attempts", "best", "key", "on_end", "open", "owner", "regret", "release", "source", "task")
 
     def __init__(self, task: Task, key: i64, owner: Owner, source: int, on_end: Any) -> None:
         self.task, self.key = task, key
@@ -78,6 +78,7 @@ class TaskLifecycle:
         self.regret = nan
         self.best = -1  # index of the node that the oracle would have chosen
         self.on_end: Callable[[Ending], object] | None = on_end
+        self.release: Callable[[], None] | None = None  # lets a graph know that it has ended
 
     def close(self, last: Attempt, now: float) -> None:
         task, accounts, parts = self.task, self.owner.accounts, len(self.attempts)
@@ -129,6 +130,8 @@ class TaskLifecycle:
         accounts.ended += 1
         self.owner.forget(self)
         self.attempts.clear()  # breaks the cycle, so that memory is freed without the garbage collector
+        if self.release is not None:
+            self.release()
         if accounts.on_end is not None or self.on_end is not None:
             ending = Ending(self.task, now - self.task.created_s, energy_j, payment, cost, reason)
             for listener in (accounts.on_end, self.on_end):
