@@ -23,7 +23,7 @@ UNCOMPILED = {
     "processes",
     "progress",
     "shadowing",
-    "slots",
+    "time_slots",
 }
 BESIDES = [
     "vecsim/formulas/scalar.py",

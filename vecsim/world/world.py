@@ -25,7 +25,7 @@ from vecsim.world.decisions.faults import PolicyFaults
 from vecsim.world.decisions.finder import CandidateFinder
 from vecsim.world.decisions.processes import RunEnvironment, Viewpoint, WorldAccess, guarded
 from vecsim.world.decisions.rounds import Ask, Rounds
-from vecsim.world.decisions.slots import TimeSlots
+from vecsim.world.decisions.time_slots import TimeSlots
 from vecsim.world.kernel.calendar import SAMPLE
 from vecsim.world.kernel.streams import Streams
 from vecsim.world.network.link import RadioLink

@@ -12,7 +12,7 @@ from vecsim.errors import InputError, PolicyError, RunError, suggest
 from vecsim.plug_ins.loading import describe
 from vecsim.world.decisions.candidate import Visibility
 from vecsim.world.decisions.finder import CandidateFinder
-from vecsim.world.decisions.slots import TimeSlots
+from vecsim.world.decisions.time_slots import TimeSlots
 from vecsim.world.kernel.calendar import BROADCAST
 from vecsim.world.kernel.environment import Environment
 from vecsim.world.nodes.node import Node
