@@ -14,7 +14,7 @@ from vecsim.plug_ins.checked import PlugIns
 from vecsim.scenario.geography import Geography
 from vecsim.scenario.nodes import NodeGroup
 from vecsim.scenario.settings import Scenario
-from vecsim.world.kernel.streams import Streams
+from vecsim.world.kernel.streams import MemberDraws, Streams
 from vecsim.world.network.channel import build_channel
 from vecsim.world.nodes.population import Member, Population
 
@@ -33,9 +33,8 @@ class Group:
 
     def __post_init__(self) -> None:
         stays = [(number, *stay) for number, member in enumerate(self.members) for stay in member.stays]
-        self.stays = np.array(stays).reshape(
-            -1, 3
-        )  # a row for each: the member, and when it enters and leaves
+        # A row for each: the member, and when it enters and leaves.
+        self.stays = np.array(stays).reshape(-1, 3)
 
     def at(self, time_s: float) -> tuple[NDArray[np.int64], Floats]:
         """The numbers of the members that are present, and a row of x and y for each."""
@@ -64,10 +63,7 @@ def first_run(scenario: Scenario, geography: Geography) -> list[Group]:
         sent_w = min(power_w(name), max(map(power_w, filter(scenario.makes_tasks, scenario.nodes))))
         by_radio = build_channel(scenario.radio, group, own_law).reach_m(sent_w)
         for number, member in enumerate(population.members(name)):
-            by_range = (
-                streams.draw(group.range.of_member(number), member.name, "range") if group.range else inf
-            )
-            yield min(by_range, by_radio)
+            yield min(MemberDraws(streams, number, (member.name,)).once(group.range, "range", inf), by_radio)
 
     return [
         Group(

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from vecsim.scenario.distributions import Constant, Normal
+from vecsim.scenario.distributions import Normal
 from vecsim.scenario.phases import Phases, is_periodic
 from vecsim.scenario.places import Driving
 from vecsim.scenario.plug_ins import PlugIn
@@ -35,9 +35,8 @@ def _idle_keys(scenario: Scenario) -> Iterator[tuple[str, str]]:
             yield f"tasks.{name}.priority", 'no node has scheduler = "priority"'
         if task_class.phase and not is_periodic(task_class):
             yield f"tasks.{name}.phase", "its tasks do not come at a regular `every`"
-    has_deadlines = any(each.replay or each.deadline != Constant(float("inf")) for each in tasks.values())
     for name, group in nodes.items():
-        if group.scheduler == "deadline" and not has_deadlines:
+        if group.scheduler == "deadline" and not scenario.has_deadlines:
             yield f"nodes.{name}.scheduler", "no task has a deadline"
     if scenario.cost.payment_weight and not any(group.price for group in nodes.values()):
         yield "cost.payment_weight", "no server has a price"

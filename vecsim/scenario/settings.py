@@ -135,6 +135,11 @@ class Scenario(Table):
         return {name for wiring in self.backhaul.values() for name in wiring.between}
 
     @property
+    def has_deadlines(self) -> bool:
+        """Recorded tasks may bring their own."""
+        return any(each.replay or each.deadline != Constant(float("inf")) for each in self.tasks.values())
+
+    @property
     def reserves(self) -> bool:
         """Whether tasks take shares of a CPU or a band."""
         sells_slices = any(group.scheduler == "reserved" for group in self.nodes.values())

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from copy import deepcopy
 
 from vecsim.plug_ins.specs import PolicySpec
-from vecsim.scenario.distributions import Constant
 from vecsim.scenario.overrides import Document
 from vecsim.scenario.settings import Scenario
 from vecsim.trace.manifest import Manifest
@@ -43,7 +42,7 @@ def _changes(scenario: Scenario, policies: list[PolicySpec]) -> Iterator[str]:
     radio, groups = scenario.radio, scenario.nodes.values()
     if any(base.__name__ in _UCB_BASELINES for spec in policies for base in spec.load().__mro__):
         yield "the UCB baselines scale their bonus by the mean, and alto follows its own paper"
-    if any(each.replay or each.deadline != Constant(float("inf")) for each in scenario.tasks.values()):
+    if scenario.has_deadlines:
         yield "a task that fails before its deadline is charged its latency up to it"
     if scenario.reserves:
         yield "the tasks of a round that name no share divide a reserved CPU or band equally"

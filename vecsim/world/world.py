@@ -78,6 +78,7 @@ class World:
         self._build_network()
         self._add_sources(ask)
         self._start_processes()
+        # It does nothing, but is still set for as long as tasks can be made.
         self._closing = self.calendar.call(scenario.duration, SAMPLE, float)
 
     def simulate(self) -> Tables:

@@ -1,1 +1,1 @@
-"""A study's report: one page that works offline. `page.render` makes it from a `report.ReportData`."""
+"""A study's report: one page that works offline. `page.render` makes it from a `data.ReportData`."""

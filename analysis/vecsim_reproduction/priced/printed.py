@@ -50,8 +50,8 @@ class Problem:
         return self._offloaded(shares, np.minimum(slices_hz, self._affordable_hz(shares)))
 
     def _affordable_hz(self, shares: Floats) -> Floats:
-        affordable = np.vectorize(formulas.affordable_cpu)
-        return np.array(affordable(self.budgets, self.bits * shares, self.price_per_bit, self.price_per_hz))
+        affordable: Any = formulas.affordable_cpu  # it takes arrays, but is typed for numbers
+        return np.asarray(affordable(self.budgets, self.bits * shares, self.price_per_bit, self.price_per_hz))
 
     def _offloaded(self, shares: Floats, slices_hz: Floats) -> tuple[float, float]:
         with np.errstate(divide="ignore", invalid="ignore"):

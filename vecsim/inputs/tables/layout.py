@@ -22,9 +22,7 @@ class Role(NamedTuple):
 
     names: tuple[str, ...]
     unit: str = ""  # that its numbers are wanted in
-    with_unit: tuple[
-        str, ...
-    ] = ()  # more headings, which count only if a unit follows, as size does in size_kB
+    with_unit: tuple[str, ...] = ()  # headings that count only if a unit follows, as size in size_kB
     last_resort: tuple[str, ...] = ()
 
     def find(self, headings: Sequence[str]) -> str | None:

@@ -10,9 +10,7 @@ from numpy.typing import NDArray
 from vecsim.errors import InputError
 from vecsim.inputs.plane import Floats, Plane
 from vecsim.inputs.traffic.tracks import Stays
-from vecsim.inputs.traffic.types import Traffic, Trajectory
-
-_DIGITS = 6  # of a second, as for the samples
+from vecsim.inputs.traffic.types import TIME_DIGITS, Traffic, Trajectory
 
 
 @dataclass(frozen=True)
@@ -97,7 +95,7 @@ class Box:
         enter = np.nan_to_num(np.minimum(low, high), nan=0).max(axis=0).clip(0, 1)
         leave = np.nan_to_num(np.maximum(low, high), nan=1).min(axis=0).clip(0, 1)
         enter[inside[:-1]], leave[inside[1:]] = 0, 1
-        legs = np.round(times[:-1] + np.array([enter, leave]) * np.diff(times), _DIGITS).T[enter < leave]
+        legs = np.round(times[:-1] + np.array([enter, leave]) * np.diff(times), TIME_DIGITS).T[enter < leave]
         visits: Stays = []
         for since, until in [*legs.tolist(), *([(float(times[-1]), inf)] if inside[-1] else [])]:
             visits.append((visits.pop()[0] if visits and visits[-1][1] >= since else since, until))

@@ -14,10 +14,9 @@ from vecsim.inputs.positions import on_earth, require_metres
 from vecsim.inputs.traffic.plausibility import check_units
 from vecsim.inputs.traffic.recording import MAX_DEFAULT_GAP_S, Recording
 from vecsim.inputs.traffic.tracks import Limits, Track, crop, find_stays, without_wild_fixes
-from vecsim.inputs.traffic.types import Traffic, Trajectory
+from vecsim.inputs.traffic.types import TIME_DIGITS, Traffic, Trajectory
 
 DEFAULT_SPEED_MPS = 70.0
-_DIGITS = 6  # a Unix time as a float is good to a microsecond
 _WILD = "wild fixes dropped"
 _CLASHES = "samples dropped for giving a vehicle a second position at one time"
 
@@ -32,7 +31,7 @@ def assemble(recording: Recording, plane: Plane, max_speed_mps: float | None) ->
         _check_vehicle_column(recording, step)
         check_units(recording, tracks.values(), step, limits.speed_mps)
     # Whoever's next sample was not yet due when the file ended is still there.
-    overdue = round(recording.last - origin, _DIGITS) - (0 if recording.exact else 0.999 * step)
+    overdue = round(recording.last - origin, TIME_DIGITS) - (0 if recording.exact else 0.999 * step)
     vehicles = [
         _trajectory(
             name, tracks.pop(name), _with_trips(limits, recording, name, origin), overdue, end, recording
@@ -75,7 +74,7 @@ def _span(recording: Recording) -> tuple[float, float]:
     origin = start if math.isfinite(start) else recording.first
     if origin > min(end, recording.last):
         raise _nobody(recording)
-    return origin, round(min(end, recording.last) - origin, _DIGITS)
+    return origin, round(min(end, recording.last) - origin, TIME_DIGITS)
 
 
 def _nobody(recording: Recording) -> InputError:
@@ -86,7 +85,10 @@ def _nobody(recording: Recording) -> InputError:
 
 def _tracks(recording: Recording, plane: Plane, origin: float) -> dict[str, Track]:
     xs, ys = _on_plane(recording, plane)
-    times, vehicles = np.round(np.asarray(recording.times) - origin, _DIGITS), np.asarray(recording.vehicles)
+    times, vehicles = (
+        np.round(np.asarray(recording.times) - origin, TIME_DIGITS),
+        np.asarray(recording.vehicles),
+    )
     # NumPy sorts 16-bit numbers in linear time.
     order = np.argsort(vehicles.astype(np.min_scalar_type(len(recording.names))), kind="stable")
     order = order[np.isfinite(xs + ys)[order]]
@@ -145,7 +147,7 @@ def _limits(recording: Recording, step: float, max_speed_mps: float | None) -> L
 
 def _with_trips(limits: Limits, recording: Recording, name: str, origin: float) -> Limits:
     starts = recording.trips.get(recording.names[name])
-    return replace(limits, trip_starts=np.round(np.sort(starts) - origin, _DIGITS)) if starts else limits
+    return replace(limits, trip_starts=np.round(np.sort(starts) - origin, TIME_DIGITS)) if starts else limits
 
 
 def _check_vehicle_column(recording: Recording, step: float) -> None:

@@ -13,9 +13,10 @@ import numpy as np
 from vecsim.errors import InputError, suggest
 from vecsim.inputs.text import CutOffError, batches, read_lines
 from vecsim.inputs.traffic.recording import Recording
+from vecsim.inputs.traffic.types import TIME_DIGITS
 
 _MEANINGS = ("destination", "position")
-_JUMP_S = 1e-6  # the finest time that traffic has
+_JUMP_S = 10.0**-TIME_DIGITS  # the finest time that traffic has
 _DIGITS = r"\d{1,12}(?:\.\d*)?(?:e-\d+|e\+?0*\d)?"
 _SIZE, _NUMBER, _NODE = f"({_DIGITS})", f"([-+]?{_DIGITS})", r"\(([^\s()]+)\)"
 _AT, _END = rf'\s*\$ns_\s+at\s+{_SIZE}\s+"\s*\\?', r"[;\s]*(?:#.*\n?)?"
@@ -190,7 +191,7 @@ def _play(routes: dict[str, list[_Point]], activity: _Activity, recording: Recor
         enter, leave = activity.get((node, "start"), 0.0), activity.get((node, "stop"), last)
         if leave < enter:
             raise InputError(f"{recording.path}: node {node} stops before it starts, by the activity file.")
-        at = np.unique(np.round([enter, *times[(times > enter) & (times < leave)], leave], 6))
+        at = np.unique(np.round([enter, *times[(times > enter) & (times < leave)], leave], TIME_DIGITS))
         recording.add_steps(at)
         recording.add_samples(
             recording.number([node]).repeat(len(at)), at, np.interp(at, times, xs), np.interp(at, times, ys)

@@ -8,6 +8,8 @@ import numpy as np
 
 from vecsim.inputs.plane import Floats, Point, corners_of
 
+TIME_DIGITS = 6  # of a second: a Unix time as a float is good to a microsecond
+
 
 @dataclass(frozen=True, eq=False)
 class Trajectory:

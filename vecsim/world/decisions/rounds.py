@@ -52,10 +52,9 @@ class Rounds:
                 raise PolicyError(f"it made {len(decisions)} decisions for {len(offers)} tasks.")
         except Exception as error:
             raise offers[0][0].fault(offers[0][1], error) from error
+        # All regrets come before any start, so that they are of the state that the policy saw.
         for (agent, job, views), decision in zip(offers, decisions, strict=True):
-            if (
-                agent.wants_regret
-            ):  # for all before any starts, so that it is of the state that the policy saw
+            if agent.wants_regret:
                 agent.record_regret(job, views, decision, now)
         for (agent, job, views), decision in zip(offers, decisions, strict=True):
             if job.lifecycle.open:
