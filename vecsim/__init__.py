@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from vecsim.errors import InputError, PolicyError, RunError
 from vecsim.plug_ins.bases import Cost, Mobility, PathLoss, Process, Scheduler
 from vecsim.policy.base import CentralPolicy, Policy
+from vecsim.policy.rounds.view import Controls, Round, Row
 from vecsim.policy.types import (
     Candidate,
     Decision,
@@ -24,14 +25,19 @@ from vecsim.policy.types import (
 if TYPE_CHECKING:
     from vecsim.inputs.traffic.frame import read_traffic
     from vecsim.policy.observer import Observer
+    from vecsim.policy.rounds.actor import Actor
+    from vecsim.policy.rounds.observer import RoundObserver
+    from vecsim.policy.rounds.policy import RoundPolicy
     from vecsim.policy.slots import SlotPolicy, Slots
     from vecsim.study.api import run
     from vecsim.study.replay import task_story
     from vecsim.trace.results import Results, open_results
 
 __all__ = [
+    "Actor",
     "Candidate",
     "CentralPolicy",
+    "Controls",
     "Cost",
     "Decision",
     "Decline",
@@ -49,6 +55,10 @@ __all__ = [
     "Process",
     "Request",
     "Results",
+    "Round",
+    "RoundObserver",
+    "RoundPolicy",
+    "Row",
     "RunError",
     "Scheduler",
     "SlotPolicy",
@@ -65,6 +75,9 @@ __all__ = [
 # These bring in numpy, pydantic and pyarrow, which `vecsim --help` should not wait for.
 _LAZY = {
     "Observer": "policy.observer",
+    "Actor": "policy.rounds.actor",
+    "RoundObserver": "policy.rounds.observer",
+    "RoundPolicy": "policy.rounds.policy",
     "SlotPolicy": "policy.slots",
     "Slots": "policy.slots",
     "run": "study.api",

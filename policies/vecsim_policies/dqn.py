@@ -80,7 +80,7 @@ class Dqn(CentralPolicy):
     def _decide(self, task: Task, servers: list[Candidate]) -> Decision:
         if (filled := self._slots.fill(task, servers)) is None:
             return Decline()
-        observation = self._observers[task.vehicle].observe(task, filled)
+        observation = self._observers[task.vehicle].observe(task, filled)[:-1]  # without the time left
         if previous := self._latest.get(task.vehicle):
             previous.following = observation
             self._remember(previous)
@@ -102,4 +102,4 @@ class Dqn(CentralPolicy):
         from vecsim_policies.q_learner import QLearner, SlotNetwork
 
         count = self._slots.count
-        return QLearner(Observer(self.cost).size(count), count, self.rng, *self._learning, SlotNetwork)
+        return QLearner(Observer(self.cost).size(count) - 1, count, self.rng, *self._learning, SlotNetwork)

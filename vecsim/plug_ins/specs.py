@@ -19,6 +19,7 @@ from vecsim.plug_ins.loading import PolicyClass, describe, installed, load_class
 from vecsim.policy.base import BasePolicy, CentralPolicy, Policy
 from vecsim.policy.context import Context
 from vecsim.policy.members import starting
+from vecsim.scenario.needs import NEEDS
 from vecsim.scenario.paths import anchored, anchored_reference, split_file, unmarked
 from vecsim.scenario.settings import Scenario
 
@@ -93,12 +94,13 @@ def _spec(scenario: Scenario, choice: PolicyChoice, base: Path, folder: Path) ->
 
 
 def _check_needs(scenario: Scenario, name: str, cls: PolicyClass) -> None:
-    offered = {*scenario.reveal, *(str(group.scheduler) for group in scenario.nodes.values())}
     for need in cls.needs:
-        if need not in offered:
-            fix = (
-                f'Set scheduler = "{need}" on a server.' if need == "reserved" else f'Add "{need}" to reveal.'
+        if need not in NEEDS:
+            raise SettingError(
+                "policies", f"'{name}' needs '{need}', which is unknown. {suggest(need, NEEDS)}"
             )
+        if not NEEDS[need].is_met(scenario):
+            fix = NEEDS[need].fix
             raise SettingError("policies", f"'{name}' needs '{need}', which this scenario lacks. {fix}")
 
 

@@ -20,7 +20,7 @@ class BasePolicy:
     """What all policies have. The attributes are set before `__init__` runs, so it may use them."""
 
     oracle: ClassVar[bool] = False  # True lets it see the true state, and marks it so in every output
-    needs: ClassVar[tuple[str, ...]] = ()  # entries of `reveal`, or schedulers, that the scenario must have
+    needs: ClassVar[tuple[str, ...]] = ()  # what the scenario must have; docs/policies.md lists the names
     writes: ClassVar[tuple[str, ...]] = ()  # Path parameters that it writes to; the others are inputs
 
     rng: Generator
@@ -93,6 +93,8 @@ class Policy(BasePolicy, ABC):
 
 class CentralPolicy(BasePolicy, ABC):
     """Places the tasks of all vehicles. There is one instance in each run."""
+
+    every_round: ClassVar[bool] = False  # True has it asked in rounds with no tasks too, until `duration`
 
     @abstractmethod
     def decide_batch(self, requests: list[Request]) -> Sequence[Decision]:

@@ -4,7 +4,10 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
 from vecsim import formulas
-from vecsim.policy.types import CostFunction, Task
+from vecsim.errors import PolicyError
+from vecsim.policy.types import CostFunction, Task, WorldView
+
+_NO_RUN = "it is not in a running world."
 
 
 class Reasons(NamedTuple):
@@ -17,6 +20,17 @@ class Reasons(NamedTuple):
 
 
 Listener = Callable[[Reasons], None]
+
+
+class Outline(NamedTuple):
+    """What a run's scenario fixes, and any policy may know."""
+
+    interval_s: float  # between rounds
+    revealed: tuple[str, ...]
+    fades_by_task: bool  # so that a link has no gain without a task
+    fleet: list[str] | None  # the vehicles that make tasks, unless traffic sets who they are
+    stations: list[str] | None  # likewise, those that vehicles reach by radio
+    unavailable: dict[str, str]  # the controls that would have no effect, and why
 
 
 class Context:
@@ -37,6 +51,16 @@ class Context:
 
     def candidate_names(self) -> list[str]:
         return []
+
+    def time_left(self) -> float:
+        """As a share of the scenario's duration."""
+        return 1.0
+
+    def outline(self) -> Outline:
+        raise PolicyError(_NO_RUN)
+
+    def world(self) -> WorldView:
+        raise PolicyError(_NO_RUN)
 
     def log(self, name: str, value: float, step: float) -> None:
         pass

@@ -23,6 +23,7 @@ _SLOT: Final = Struct(f"{len(_OTHER_KIND)}s6f")
 _EMPTY: Final = bytes(_SLOT.size)
 # Packing bytes is quicker than making an array from a list.
 _pack_task: Final = Struct("4f").pack
+_pack_time: Final = Struct("f").pack
 _pack_slot: Final = _SLOT.pack
 _join: Final = bytearray().join
 
@@ -50,8 +51,10 @@ class Features:
         self._results = 0
         self._cycles = self._bits = self._latency_s = self._cost = 0.0  # what is usual
 
-    def packed(self, task: Task, slots: list[Candidate | None], cost: CostFunction) -> bytearray:
-        """The numbers of `Observer.TASK`, and of `Observer.SLOT` for each slot, in single precision."""
+    def packed(
+        self, task: Task, slots: list[Candidate | None], cost: CostFunction, time_left: float
+    ) -> bytearray:
+        """Those of `Observer.TASK`, of `Observer.SLOT` for each slot, and the time, in single precision."""
         cycles, bits = task.cycles, task.input_bits
         usual_s, usual_cost = self._latency_s + _TINY, self._cost + _TINY
         packed = [
@@ -81,6 +84,7 @@ class Features:
                 backlog_j / (backlog_j + energy_j + _TINY),
             )
             packed.append(slot)
+        packed.append(_pack_time(time_left))
         return _join(packed)
 
     def learn(self, outcome: Outcome) -> None:

@@ -60,6 +60,10 @@ class Candidate(Protocol):
         """The server's name alone, which is the same for every route to it."""
 
     @property
+    def station(self) -> str:
+        """The node at the other end of the radio link: the server, or else where the backhaul begins."""
+
+    @property
     def kind(self) -> str: ...
 
     @property
@@ -115,6 +119,10 @@ class Candidate(Protocol):
         """The vehicle's greatest transmit power."""
 
     @property
+    def power_control(self) -> bool:
+        """Whether an upload's power can be set. It cannot where the rate is fixed."""
+
+    @property
     def free_band(self) -> float:
         """The share of a reserved band that is left; 1 for any other."""
 
@@ -162,6 +170,9 @@ class Part:
     cpu_hz: float | None = None  # the slice to reserve at a server, or the vehicle's own clock
     power_w: float | None = None  # to upload with
     band_share: float | None = None  # of a reserved band
+    # The parts of a round that name no slice, or no share of a band, divide what is free by these.
+    cpu_weight: float = 1.0
+    band_weight: float = 1.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -239,6 +250,14 @@ class NodeView(Protocol):
     def cpu_hz(self) -> float:
         """The speed of one core. For a server's, a policy needs `reveal = ["cpu"]`."""
 
+    @property
+    def unsent_bits(self) -> float:
+        """What is left of its uploads, those of its buffer included."""
+
+    @property
+    def servers(self) -> Sequence[Candidate]:
+        """A vehicle's candidates now. They cannot say what depends on a task, such as its energy."""
+
 
 class WorldView(Protocol):
     """The running world, as a policy's `control` or a `Process` sees it."""
@@ -246,6 +265,10 @@ class WorldView(Protocol):
     @property
     def nodes(self) -> Mapping[str, NodeView]:
         """By name. A vehicle's policy sees only that vehicle and the servers in its reach."""
+
+    @property
+    def vehicles(self) -> Mapping[str, NodeView]:
+        """Those of `nodes` that make tasks and are present, in the order in which they entered."""
 
     def submit(self, vehicle: str, task_class: str) -> Event:
         """Makes a task now. The event comes when it has ended, and its value is an `Ending`."""

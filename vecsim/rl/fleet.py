@@ -10,12 +10,12 @@ from gymnasium.spaces import Box, Dict, Discrete
 from pettingzoo import AECEnv
 
 from vecsim.policy.slots import mask_of
-from vecsim.rl.base import BaseEnv
+from vecsim.rl.task_env import TaskEnv
 from vecsim.scenario.places import Driving, Trace
 from vecsim.world.world import World
 
 
-class FleetEnv(BaseEnv, AECEnv):  # type: ignore[misc]
+class FleetEnv(TaskEnv, AECEnv):  # type: ignore[misc]
     """Each vehicle is an agent, whose turn comes when it has a task to place."""
 
     metadata: ClassVar = {"name": "vecsim_fleet_v0", "render_modes": [], "is_parallelizable": False}

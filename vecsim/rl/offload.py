@@ -8,11 +8,11 @@ from gymnasium.spaces import Discrete
 
 from vecsim.policy.observer import Observation
 from vecsim.policy.slots import Mask, mask_of
-from vecsim.rl.base import BaseEnv
+from vecsim.rl.task_env import TaskEnv
 from vecsim.world.world import World
 
 
-class OffloadEnv(BaseEnv, Env[Observation, SupportsIndex]):
+class OffloadEnv(TaskEnv, Env[Observation, SupportsIndex]):
     """One agent places the tasks of every vehicle, one at each step. docs/rl.md gives the arguments."""
 
     def _declare(self, sample: World) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 
 from vecsim.errors import InputError, PolicyError, RunError, closest
 from vecsim.plug_ins.loading import PolicyClass, load_class
+from vecsim.scenario.needs import NEEDS, SECRETS
 from vecsim.study.api import run
 from vecsim.study.plan import plan
 from vecsim.trace.results import Results
@@ -48,15 +49,14 @@ _OWN_STATE = "Draw from self.rng alone, and keep state on self, not on the class
 def check_policy(reference: str, overrides: Mapping[str, Any]) -> Iterator[tuple[str, str | None]]:
     """Each check's name, and what broke if anything did. A policy that cannot start is an InputError."""
     cls = load_class(reference)
-    base = {**_needs(cls), **overrides}
-    [spec] = plan(WORLD, [reference], base).policies
+    needed = _needs(cls)
+    [spec] = plan(WORLD, [reference], {**needed, **overrides}).policies
 
     def simulate(
         changes: Mapping[str, Any], policy: Any = reference, runs: int = 1, jobs: int = 1
     ) -> Results:
-        return run(
-            WORLD, policies=[policy], overrides={**changes, **base}, runs=runs, jobs=jobs, progress=False
-        )
+        settings = {**needed, **changes, **overrides}
+        return run(WORLD, policies=[policy], overrides=settings, runs=runs, jobs=jobs, progress=False)
 
     yield "the names of its methods", _misspelt(cls)
     broken = []
@@ -76,9 +76,9 @@ def check_policy(reference: str, overrides: Mapping[str, Any]) -> Iterator[tuple
 
 
 def _needs(cls: PolicyClass) -> dict[str, Any]:
-    reveal = [need for need in cls.needs if need != "reserved"]
-    scheduler = {"nodes.edge.scheduler": "reserved"} if "reserved" in cls.needs else {}
-    return {"reveal": reveal, **scheduler}
+    settings = [each for need in cls.needs if need in NEEDS for each in NEEDS[need].settings.items()]
+    reveal = [need for need in cls.needs if need in SECRETS]
+    return {"reveal": reveal, **{key.format(server="edge"): value for key, value in settings}}
 
 
 def _misspelt(cls: PolicyClass) -> str | None:
@@ -86,7 +86,7 @@ def _misspelt(cls: PolicyClass) -> str | None:
     own = {name: each for name, each in vars(cls).items() if inspect.isfunction(each)}
     used = {name for function in own.values() for name in _names(function.__code__)}
     used.update(*map(dir, cls.__bases__))
-    for hook in "learn", "finish", "on_slot":
+    for hook in "learn", "finish", "on_slot", "control":
         if hook not in own and (meant := closest(hook, own.keys() - used)):
             return f"nothing calls {meant}(). Did you mean {hook}()?"
     return None

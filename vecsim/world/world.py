@@ -10,7 +10,7 @@ from vecsim.plug_ins.checked import PlugIns
 from vecsim.plug_ins.loading import describe
 from vecsim.plug_ins.specs import PolicySpec, instantiate
 from vecsim.policy.base import BasePolicy, CentralPolicy
-from vecsim.policy.context import Listener
+from vecsim.policy.context import Listener, Outline
 from vecsim.policy.slots import MOST_SLOTS
 from vecsim.policy.types import Ending
 from vecsim.recording.recorder import Recorder, Tables
@@ -19,11 +19,12 @@ from vecsim.scenario.settings import Scenario
 from vecsim.world import build
 from vecsim.world.decisions.agent import Agent
 from vecsim.world.decisions.candidate import DecisionContext, Visibility
-from vecsim.world.decisions.context import RunContext
+from vecsim.world.decisions.context import RunContext, RunServices, outline
 from vecsim.world.decisions.division import Division
 from vecsim.world.decisions.faults import PolicyFaults
 from vecsim.world.decisions.finder import CandidateFinder
-from vecsim.world.decisions.processes import RunEnvironment, Viewpoint, WorldAccess, guarded
+from vecsim.world.decisions.node_state import Fleet, Viewpoint
+from vecsim.world.decisions.processes import RunEnvironment, WorldAccess, guarded
 from vecsim.world.decisions.rounds import Ask, Rounds
 from vecsim.world.decisions.time_slots import TimeSlots
 from vecsim.world.kernel.calendar import SAMPLE
@@ -60,7 +61,7 @@ class World:
         listener: Listener | None = None,
     ) -> None:
         self.scenario, self.inputs, self._spec, self._run = scenario, inputs, spec, run
-        self._progress, self._listener = progress, listener
+        self._progress = progress
         self.env = RunEnvironment(closes_s=scenario.duration)
         self.calendar = self.env.calendar
         self._streams, self._plug_ins = Streams(scenario.seed, run), PlugIns(scenario)
@@ -73,9 +74,13 @@ class World:
             Visibility(scenario.reveal, spec.oracle),
         )
         self._policies: list[tuple[BasePolicy, Node | None]] = []
-        self._agents: dict[Node, Agent] = {}
+        self._fleet = Fleet()
         self._submitted: dict[tuple[str, str], Source] = {}  # the sources that only processes make tasks from
+        self._slots = TimeSlots(self.env, scenario)
         self._build_network()
+        self._services = RunServices(
+            scenario.duration, self.outline, self.candidate_names, self._world_view, progress, listener
+        )
         self._add_sources(ask)
         self._start_processes()
         # It does nothing, but is still set for as long as tasks can be made.
@@ -123,6 +128,7 @@ class World:
         self._topology = topology = Topology(self.calendar, self.inputs.horizon_s, losses.cut_off)
         self._groups = build.build_nodes(scenario, self.inputs, self._streams, self._plug_ins, topology)
         self.nodes = [node for group in self._groups.values() for node in group]
+        self._named = {node.name: node for node in self.nodes}
         self.recorder.node_names = [node.name for node in self.nodes]
         self.recorder.node_kinds = [node.kind for node in self.nodes]
         build.build_backhaul(scenario, self._groups, self.env, self._streams, topology)
@@ -133,26 +139,27 @@ class World:
 
     def _add_sources(self, ask: Ask | None) -> None:
         scenario, cls = self.scenario, self._spec.load()
-        central = self._new_policy(cls, None) if issubclass(cls, CentralPolicy) else None
-        if isinstance(central, CentralPolicy) or scenario.decision_interval or scenario.reserves:
-            assert central is None or isinstance(central, CentralPolicy)
-            ask = Rounds(self.calendar, scenario.decision_interval, central, ask or Agent.decide).add
+        self.central = central = self._new_policy(cls, None) if issubclass(cls, CentralPolicy) else None
+        interval_s, agents = scenario.decision_interval, self._fleet.agents
+        self.rounds = Rounds(self.calendar, interval_s, central, ask or Agent.decide, self._faults)
+        if central is not None or interval_s or scenario.reserves:
+            ask = self.rounds.add
+        if central is not None and central.every_round and interval_s:
+            self.rounds.hold_all(scenario.duration)
         division = Division(self.calendar)
         for name, task_class in scenario.tasks.items():
             vehicles = [vehicle for group in task_class.sources for vehicle in self._groups[group]]
             workload = self.inputs.workloads.get(name)
             recorded = recorded_tasks(name, workload, vehicles, self._run) if workload else None
             for vehicle in vehicles:
-                if vehicle not in self._agents:
+                if vehicle not in agents:
                     agent = self._new_agent(vehicle, central or self._new_policy(cls, vehicle), division)
-                    agent.defer, self._agents[vehicle] = ask, agent
-                self._add_source(self._agents[vehicle], name, recorded)
+                    agent.defer, agents[vehicle] = ask, agent
+                self._add_source(agents[vehicle], name, recorded)
 
-    def _new_policy(self, cls: type[BasePolicy], owner: Node | None) -> BasePolicy:
+    def _new_policy(self, cls: type[BasePolicy], owner: Node | None) -> Any:
         rng = self._streams.generator(*([owner.name] if owner else []), "policy")
-        context = RunContext(
-            self._run, self._accounts, owner, self.candidate_names, self._progress, self._listener
-        )
+        context = RunContext(self._run, self._accounts, owner, self._services)
         with self._faults.caught("at its start"):
             policy = instantiate(cls, self._spec.parameters, rng, context)  # type: ignore[arg-type]
         self._policies.append((policy, owner))
@@ -184,26 +191,33 @@ class World:
             self._submitted[vehicle.name, name] = source
 
     def _start_processes(self) -> None:
-        env, slots = self.env, TimeSlots(self.env, self.scenario)
+        env, slots = self.env, self._slots
         for node in self.nodes:
             node.on_change = self._node_changed
             env.process(node.live(env))
         env.process(sampling_process(env, self.scenario, self.nodes, self.recorder))
         env.process(slots.announce(self._policies, self._faults))
-        named = {node.name: node for node in self.nodes}
         for name in self.scenario.processes:
-            key, world = f"processes.{name}", WorldAccess(named, Viewpoint(env), slots, self._submitted)
+            key, truth = (
+                f"processes.{name}",
+                Viewpoint(self.calendar, self._fleet, Visibility((), True), None),
+            )
+            world = WorldAccess(self._named, truth, env, slots, self._submitted)
             process = self._plug_ins.new(key, self._streams.generator(key))
             env.process(guarded(env, partial(process.run, env, world), partial(self._process_fault, key)))
         for policy, owner in self._policies:
             if type(policy).control is not BasePolicy.control:
-                viewpoint = Viewpoint(
-                    env, self._visibility, owner, self._agents[owner].finder if owner else None
-                )
-                control = partial(policy.control, env, WorldAccess(named, viewpoint, slots, None))
+                control = partial(policy.control, env, self._world_view(owner))
                 env.process(
                     guarded(env, control, lambda error: self._faults.at(f"{env.now:g} s, in control", error))
                 )
+
+    def _world_view(self, owner: Node | None) -> WorldAccess:
+        viewpoint = Viewpoint(self.calendar, self._fleet, self._visibility, owner)
+        return WorldAccess(self._named, viewpoint, self.env, self._slots, None)
+
+    def outline(self) -> Outline:
+        return outline(self.scenario, self._groups, self._visibility)
 
     def _process_fault(self, key: str, error: Exception) -> Exception:
         if isinstance(error, PolicyError):  # in a decision that it set off
@@ -213,4 +227,5 @@ class World:
     def _node_changed(self, node: Node, event: str, now: float) -> None:
         self.recorder.presence.append((now, node.index, event))
         self._topology.changed(node)
+        self._fleet.changed(node)
         losses.node_changed(node, event, now)

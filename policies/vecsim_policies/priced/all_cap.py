@@ -6,7 +6,7 @@ from vecsim import formulas
 from vecsim_policies.priced.round import (
     Allocation,
     Offer,
-    RoundPolicy,
+    PricedPolicy,
     User,
     clipped,
     lagrange_slices,
@@ -14,7 +14,7 @@ from vecsim_policies.priced.round import (
 )
 
 
-class AllCap(RoundPolicy):
+class AllCap(PricedPolicy):
     """Sends every task whole to an access point, and buys the CPU that budget and capacity allow."""
 
     def allocate(self, users: list[User], latency_weight: float) -> Allocation:

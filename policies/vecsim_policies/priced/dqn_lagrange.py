@@ -15,7 +15,7 @@ from vecsim_policies.extras import require_torch
 from vecsim_policies.parameters import Count, Discount, Positive, Share
 from vecsim_policies.priced.round import (
     Allocation,
-    RoundPolicy,
+    PricedPolicy,
     User,
     clipped,
     evaluate,
@@ -81,7 +81,7 @@ class Walk:
         return round_cost(self._users, self.allocation(state), self._latency_weight)
 
 
-class DqnLagrange(RoundPolicy):
+class DqnLagrange(PricedPolicy):
     """Trains a deep Q-network on each round to choose the shares, and buys CPU by the Lagrange rule."""
 
     writes = ("save",)

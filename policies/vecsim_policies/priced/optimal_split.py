@@ -9,7 +9,7 @@ from operator import attrgetter
 import numpy as np
 from numpy.typing import NDArray
 
-from vecsim_policies.priced.round import Allocation, Offer, RoundPolicy, User, quickest_offers, round_cost
+from vecsim_policies.priced.round import Allocation, Offer, PricedPolicy, User, quickest_offers, round_cost
 
 Floats = NDArray[np.float64]
 Choice = Sequence[Offer | None]
@@ -20,7 +20,7 @@ _NEGLIGIBLE = 1e-12  # a share this small is rounding
 _GRIDS, _TARGETS = 5, 25  # each grid of target times spans two steps of the one before
 
 
-class OptimalSplit(RoundPolicy):
+class OptimalSplit(PricedPolicy):
     """Solves each round exactly: shares, slices and, in small rounds, the choice of access points."""
 
     def allocate(self, users: list[User], latency_weight: float) -> Allocation:

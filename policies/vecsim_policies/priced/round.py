@@ -38,7 +38,7 @@ class User:
 Allocation = list[tuple[Offer | None, float, float]]  # for each user: where, the share sent, and the slice
 
 
-class RoundPolicy(CentralPolicy):
+class PricedPolicy(CentralPolicy):
     """Minimises the cost of a round: its system latency, plus the mean cost of its energy and payments."""
 
     needs = ("reserved", "rate")

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from math import inf
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from vecsim.errors import PolicyError
 from vecsim.policy.types import Estimate
+from vecsim.world.network.link import RadioLink
 from vecsim.world.tasks.allocation import Allocation
 from vecsim.world.tasks.job import Job
+
+if TYPE_CHECKING:
+    from mypy_extensions import i64
 
 
 class Visibility:
@@ -17,8 +21,11 @@ class Visibility:
     def __init__(self, reveal: tuple[str, ...], oracle: bool) -> None:
         self._reveal, self.oracle = reveal, oracle
 
+    def shows(self, secret: str) -> bool:
+        return self.oracle or secret in self._reveal
+
     def require(self, secret: str, attribute: str) -> None:
-        if not (self.oracle or secret in self._reveal):
+        if not self.shows(secret):
             raise PolicyError(
                 f'a vehicle cannot see {attribute}. Add "{secret}" to `reveal` in the scenario.'
             )
@@ -38,6 +45,19 @@ class DecisionContext:
                 "a candidate was read after its task had ended. Keep its values while deciding."
             )
         return self.job
+
+    def fading_key(self, link: RadioLink) -> i64:
+        return self.current().key
+
+
+class TasklessContext(DecisionContext):
+    """Of the candidates that a process looks at between decisions."""
+
+    def current(self) -> Job:
+        raise PolicyError("that depends on a task, and a node's `servers` have none. Read it while deciding.")
+
+    def fading_key(self, link: RadioLink) -> i64:
+        return self.current().key if link.channel.fades and not link.channel.coherence_s else 0
 
 
 class CandidateView:
@@ -65,6 +85,10 @@ class CandidateView:
     @property
     def node(self) -> str:
         return self._allocation.route.server.name
+
+    @property
+    def station(self) -> str:
+        return self._allocation.route.station.name
 
     @property
     def distance_m(self) -> float:
@@ -131,15 +155,18 @@ class CandidateView:
         return self._allocation.vehicle.power_w
 
     @property
+    def power_control(self) -> bool:
+        return not self.local and self._allocation.link.channel.bandwidth_hz > 0
+
+    @property
     def free_band(self) -> float:
         return 1.0 if self.local else self._allocation.route.station.band.shares.free
 
     @property
     def gain(self) -> float:
         self._require("gain", "gain")
-        return (
-            inf if self.local else self._allocation.link.gain(self._context.current().key, self._context.now)
-        )
+        link, context = self._allocation.link, self._context
+        return inf if self.local else link.gain(context.fading_key(link), context.now)
 
     @property
     def snr(self) -> float:
@@ -194,7 +221,8 @@ class CandidateView:
         allocation, context = self._allocation, self._context
         band = allocation.route.station.band
         band_share = band.shares.free if band.reserved else 0.0
-        return band.rate_bps(allocation.link, context.current().key, up, 0.0, band_share, context.now)
+        link = allocation.link
+        return band.rate_bps(link, context.fading_key(link), up, 0.0, band_share, context.now)
 
     def _require(self, secret: str, attribute: str) -> None:
         if not self.local:

@@ -13,7 +13,7 @@ from vecsim.world.tasks.routes import Route
 
 # A setting or payment over its limit by less than this share is trimmed to it, and shares are scaled to 1.
 _ROUNDING: Final = 1e-6  # room for single precision from a neural network
-_SETTINGS: Final = ("cpu_hz", "power_w", "band_share")
+_MOST_WEIGHT: Final = 1e300  # so that their sum is finite
 
 Taken = defaultdict[object, float]  # of each CPU and band, by the earlier parts of a decision
 
@@ -46,6 +46,7 @@ def _named(part: Any, share: float, taken: Taken) -> Allocation:
     allocation.share = share
     allocation.open_cpu = route.sells_slices and part.cpu_hz is None
     allocation.open_band = route.reserves_band and part.band_share is None
+    allocation.cpu_weight, allocation.band_weight = float(part.cpu_weight), float(part.band_weight)
     if part.cpu_hz is not None:
         asked_hz = float(part.cpu_hz)
         allocation.cpu_hz = (
@@ -95,13 +96,25 @@ def _parts(views: list[CandidateView], decision: object) -> list[Any]:
 def _check_numbers(part: Any) -> None:
     if not _within(part.share, 1 + _ROUNDING):
         raise PolicyError(f"a share must be a number from 0 to 1, not {part.share!r}.")
-    for name in _SETTINGS:
-        if (value := getattr(part, name)) is not None and not _within(value, inf):
-            raise PolicyError(f"{name} must be a number above zero, not {value!r}.")
+    _check_setting("cpu_hz", part.cpu_hz)
+    _check_setting("power_w", part.power_w)
+    _check_setting("band_share", part.band_share)
+    _check_weight("cpu_weight", part.cpu_weight)
+    _check_weight("band_weight", part.band_weight)
+
+
+def _check_setting(name: str, value: object) -> None:
+    if value is not None and not _within(value, inf):
+        raise PolicyError(f"{name} must be a number above zero, not {value!r}.")
+
+
+def _check_weight(name: str, value: object) -> None:
+    if not (_within(value, _MOST_WEIGHT) and value):
+        raise PolicyError(f"{name} must be a finite number above zero, not {value!r}.")
 
 
 def _within(number: object, most: float) -> bool:
-    return isinstance(number, float | Real) and 0 <= float(number) <= most
+    return (type(number) is float or isinstance(number, Real)) and 0 <= float(number) <= most
 
 
 def _at_most(name: str, asked: float, limit: float, what: str) -> float:

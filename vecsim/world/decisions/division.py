@@ -1,8 +1,5 @@
 """Dividing reserved CPUs and bands among the tasks of a round that named no share of them."""
 
-from collections import defaultdict
-from math import inf
-
 from vecsim.world.kernel.calendar import DIVIDE, Calendar
 from vecsim.world.kernel.pool import Pool
 from vecsim.world.tasks.allocation import Allocation
@@ -56,26 +53,29 @@ def _shut_out(part: Allocation) -> bool:
 
 
 def _share_out(parts: list[Allocation]) -> None:
-    cpus: dict[Pool, list[Allocation]] = defaultdict(list)
-    bands: dict[Pool, list[Allocation]] = defaultdict(list)
+    cpus: dict[Pool, list[Allocation]] = {}
+    bands: dict[Pool, list[Allocation]] = {}
     for part in parts:
         if part.open_cpu:
-            cpus[part.route.server.cpu.slices].append(part)
+            cpus.setdefault(part.route.server.cpu.slices, []).append(part)
         if part.open_band:
-            bands[part.route.station.band.shares].append(part)
+            bands.setdefault(part.route.station.band.shares, []).append(part)
     for pool, buyers in cpus.items():
-        most_hz = equal_share(pool.free, [part.cpu_hz for part in buyers])
-        for part in buyers:
-            part.cpu_hz = min(part.cpu_hz, most_hz)
+        _share_cpu(pool.free, buyers)
     for pool, senders in bands.items():
+        per_weight = pool.free / sum([part.band_weight for part in senders], 0.0)
         for part in senders:
-            part.band_share = pool.free / len(senders)
+            part.band_share = per_weight * part.band_weight
 
 
-def equal_share(total: float, limits: list[float]) -> float:
-    """The most that each gets, when what those with a lower limit leave goes to the others."""
-    for served, limit in enumerate(sorted(limits)):
-        if limit > (share := total / (len(limits) - served)):
-            return share
-        total -= limit
-    return inf
+def _share_cpu(free_hz: float, buyers: list[Allocation]) -> None:
+    """Each `cpu_hz` is the most that its budget buys. What one cannot buy goes to the others."""
+    while buyers:
+        per_weight = free_hz / sum([part.cpu_weight for part in buyers], 0.0)
+        short = [part for part in buyers if part.cpu_hz < per_weight * part.cpu_weight]
+        if not short:
+            for part in buyers:
+                part.cpu_hz = per_weight * part.cpu_weight
+            return
+        free_hz -= sum([part.cpu_hz for part in short], 0.0)
+        buyers = [part for part in buyers if part.cpu_hz >= per_weight * part.cpu_weight]

@@ -16,15 +16,22 @@ class CandidateFinder:
     """It keeps its list for as long as the vehicle's coverage stays the same."""
 
     __slots__ = (
-        "_links", "_own", "_relayed", "_routes", "_valid_until_s", "_vehicle", "_version", "_views",
+        "_links",
+        "_relayed",
+        "_routes",
+        "_valid_until_s",
+        "_vehicle",
+        "_version",
+        "_views",
         "context",
+        "own",
     )  # fmt: skip
 
     def __init__(
         self, vehicle: Node, local: Allocation | None, routes: Routes, context: DecisionContext
     ) -> None:
         self._vehicle, self._routes, self.context = vehicle, routes, context
-        self._own = [] if local is None else [CandidateView(local, context)]
+        self.own = [] if local is None else [CandidateView(local, context)]
         self._links: list[RadioLink] = []  # that `_views` were listed from
         self._views: list[CandidateView] = []
         self._relayed: list[CandidateView] = []
@@ -37,7 +44,7 @@ class CandidateFinder:
         if not job.lifecycle.open:
             return []  # it failed while this waited
         if not vehicle.online:
-            views = self._own if vehicle.present or not job.avoid else []
+            views = self.own if vehicle.present or not job.avoid else []
         elif now < self._valid_until_s and self._version == self._routes.topology.version:
             views = self._views
         else:
@@ -54,7 +61,7 @@ class CandidateFinder:
         self._valid_until_s = coverage.valid_until_s
         if links is not self._links or self._version != coverage.version:
             self._links, self._version = links, coverage.version
-            self._views = views = self._own.copy()
+            self._views = views = self.own.copy()
             for link in links:
                 if link.candidate is None:
                     link.candidate = self._view(link, link.station.index)

@@ -10,8 +10,7 @@ from simpy.core import StopSimulation
 
 from vecsim.errors import InputError, PolicyError, RunError, suggest
 from vecsim.plug_ins.loading import describe
-from vecsim.world.decisions.candidate import Visibility
-from vecsim.world.decisions.finder import CandidateFinder
+from vecsim.world.decisions.node_state import NodeState, Viewpoint
 from vecsim.world.decisions.time_slots import TimeSlots
 from vecsim.world.kernel.calendar import BROADCAST
 from vecsim.world.kernel.environment import Environment
@@ -34,89 +33,6 @@ class RunEnvironment(Environment):
             raise RunError(f"a SimPy process failed at {now:g} s: {why}") from error
 
 
-class Viewpoint:
-    """What someone can know. With no `visibility` it is the truth. With no `vehicle` it is of all nodes."""
-
-    def __init__(
-        self,
-        env: Environment,
-        visibility: Visibility | None = None,
-        vehicle: Node | None = None,
-        finder: CandidateFinder | None = None,
-    ) -> None:
-        self.env, self._vehicle, self._finder = env, vehicle, finder
-        self._visibility = None if visibility is None or visibility.oracle else visibility
-
-    def in_sight(self) -> list[Node] | None:
-        """A vehicle's policy sees the vehicle and the servers that are its candidates."""
-        if self._visibility is None or self._vehicle is None or self._finder is None:
-            return None
-        views = self._finder.in_reach(self.env.now) if self._vehicle.online else []
-        return list(dict.fromkeys([self._vehicle, *(view._allocation.route.server for view in views)]))
-
-    def sees(self, node: Node) -> bool:
-        return node is self._vehicle or (seen := self.in_sight()) is None or node in seen
-
-    def knows_all_of(self, node: Node) -> bool:
-        return self._visibility is None or node is self._vehicle
-
-    def require(self, secret: str, attribute: str, node: Node) -> None:
-        is_own = node is self._vehicle or (self._vehicle is None and not node.serves)
-        if self._visibility is not None and not is_own:
-            self._visibility.require(secret, attribute)
-
-
-class NodeState:
-    """The engine's `NodeView`."""
-
-    def __init__(self, node: Node, viewpoint: Viewpoint) -> None:
-        self._node, self._viewpoint = node, viewpoint
-        self.name, self.kind = node.name, node.kind
-
-    def __repr__(self) -> str:
-        return f"<{self.kind} {self.name}>"
-
-    @property
-    def present(self) -> bool:
-        return self._seen.present
-
-    @property
-    def x_m(self) -> float:
-        return self._seen.track.position(self._now)[0]
-
-    @property
-    def y_m(self) -> float:
-        return self._seen.track.position(self._now)[1]
-
-    @property
-    def queued_cycles(self) -> float:
-        node = self._seen
-        if node.broadcast is None or self._viewpoint.knows_all_of(node):
-            return node.cpu.queued_cycles(self._now)
-        return node.broadcast[0]
-
-    @property
-    def battery_j(self) -> float:
-        return self._seen.charge_j(self._now)
-
-    @property
-    def cpu_hz(self) -> float:
-        self._viewpoint.require("cpu", "cpu_hz", self._node)
-        return self._seen.cpu.cpu_hz
-
-    @property
-    def _now(self) -> float:
-        return self._viewpoint.env.now
-
-    @property
-    def _seen(self) -> Node:
-        if not self._viewpoint.sees(self._node):
-            raise PolicyError(
-                f"{self.name} is out of the vehicle's reach. Ask `'{self.name}' in world.nodes` first."
-            )
-        return self._node
-
-
 class _Nodes(Mapping[str, NodeState]):
     def __init__(self, nodes: dict[str, Node], viewpoint: Viewpoint) -> None:
         self._nodes, self._viewpoint = nodes, viewpoint
@@ -133,7 +49,7 @@ class _Nodes(Mapping[str, NodeState]):
             raise KeyError(
                 f"a vehicle's policy sees only the servers in its reach, and {name!r} is none of them."
             )
-        return NodeState(self._nodes[name], self._viewpoint)
+        return self._viewpoint.state_of(self._nodes[name])
 
     def __iter__(self) -> Iterator[str]:
         seen = self._viewpoint.in_sight()
@@ -150,11 +66,16 @@ class WorldAccess:
         self,
         nodes: dict[str, Node],
         viewpoint: Viewpoint,
+        env: Environment,
         slots: TimeSlots,
         sources: dict[tuple[str, str], Source] | None,
     ) -> None:
         self.nodes = _Nodes(nodes, viewpoint)
-        self._env, self._slots, self._sources = viewpoint.env, slots, sources
+        self._viewpoint, self._env, self._slots, self._sources = viewpoint, env, slots, sources
+
+    @property
+    def vehicles(self) -> dict[str, NodeState]:
+        return self._viewpoint.vehicles()
 
     def next_round(self) -> simpy.Event:
         return self._slots.next_round()

@@ -58,6 +58,10 @@ class Resource(Generic[W]):
         """How long it would take from `start_s`, with all else as it is now; inf if it would be refused."""
         raise NotImplementedError
 
+    def progress(self, work: W, now: float) -> tuple[float, float]:
+        """The amount that has been served, and how much a second is being served now."""
+        return 0.0, 0.0
+
 
 class Delay(Resource[Work]):
     """A fixed time, for any amount and any number at once."""

@@ -65,21 +65,29 @@ class Transfer(Work):
 class Transmitter:
     """It sends one upload at a time, in order."""
 
-    __slots__ = ("length", "sending", "waiting", "waiting_s")
+    __slots__ = ("_waiting_bits", "length", "sending", "waiting", "waiting_s")
 
     def __init__(self) -> None:
         self.sending: Transfer | None = None
         self.waiting: OrderedDict[Transfer, float] = OrderedDict()  # with the time that each should take
-        self.length, self.waiting_s = 0, 0.0  # of those that wait
+        self.length, self.waiting_s, self._waiting_bits = 0, 0.0, 0.0  # of those that wait
 
     def enqueue(self, transfer: Transfer, now: float) -> None:
         self.waiting[transfer] = duration_s = transfer.airtime_s(transfer.amount, now, now, 1.0, 0.0)
         self.length, self.waiting_s = self.length + 1, self.waiting_s + duration_s
+        self._waiting_bits += transfer.amount
 
     def dequeue(self, transfer: Transfer) -> None:
         duration_s = self.waiting.pop(transfer)
         self.length -= 1
         self.waiting_s = self.waiting_s - duration_s if self.length else 0.0
+        self._waiting_bits = self._waiting_bits - transfer.amount if self.length else 0.0
+
+    def unsent_bits(self, now: float) -> float:
+        if self.sending is None:
+            return 0.0
+        left = self.sending.amount - self.sending.resource.progress(self.sending, now)[0]
+        return max(0.0, left) + self._waiting_bits
 
     def send_next(self, now: float) -> None:
         """If one is waiting."""

@@ -19,8 +19,8 @@ class Allocation:
     """It starts as that of a whole task with no settings. A setting of 0 is one that was not made."""
 
     __slots__ = (
-        "allowance", "band_share", "cpu_hz", "limited", "link", "open_band", "open_cpu", "payment", "power_w",
-        "route", "share", "vehicle",
+        "allowance", "band_share", "band_weight", "cpu_hz", "cpu_weight", "limited", "link", "open_band",
+        "open_cpu", "payment", "power_w", "route", "share", "vehicle",
     )  # fmt: skip
 
     def __init__(self, vehicle: Node, link: RadioLink, route: Route) -> None:
@@ -33,6 +33,7 @@ class Allocation:
         self.allowance = inf  # what placing this share again may cost
         # Whether it named no share of them, and waits for its round's division.
         self.open_cpu = self.open_band = False
+        self.cpu_weight = self.band_weight = 1.0  # in that division
 
     def blank(self) -> Allocation:
         return Allocation(self.vehicle, self.link, self.route)
