@@ -31,6 +31,7 @@ BESIDES = [
     "vecsim/inputs/roads/search.py",
     "vecsim/policy/features.py",
     "vecsim/policy/rounds/controls.py",
+    "vecsim/policy/rounds/feasible.py",
     "vecsim/policy/rounds/features.py",
     "vecsim/policy/rounds/rows.py",
     "vecsim/policy/slot_filling.py",

@@ -8,6 +8,7 @@ from vecsim.plug_ins.bases import Cost, Mobility, PathLoss, Process, Scheduler
 from vecsim.policy.base import CentralPolicy, Policy
 from vecsim.policy.rounds.view import Controls, Round, Row
 from vecsim.policy.types import (
+    Buffered,
     Candidate,
     Decision,
     Decline,
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Actor",
+    "Buffered",
     "Candidate",
     "CentralPolicy",
     "Controls",

@@ -32,6 +32,10 @@ class PolicyError(RunError):
     """A policy raised an exception, or made a decision that cannot be carried out."""
 
 
+class OverLimit(PolicyError):
+    """A decision takes more of a CPU or a band than is free, or pays more than the budget."""
+
+
 def closest(word: str, known: Iterable[str]) -> str | None:
     by_lower_case = {name.lower(): name for name in known}
     matches = get_close_matches(word.lower(), by_lower_case, n=1)

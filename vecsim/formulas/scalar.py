@@ -6,6 +6,8 @@ from typing import Any, Final
 NEAR_FIELD_M: Final = 1.0  # path-loss laws diverge at zero distance, so closer nodes count as this far apart
 LATE_AFTER_S: Final = 1e-9  # past a deadline or a departure, so that rounding makes no task late or lost
 ROUND_DOWN: Final = 1 - 1e-14  # keeps a time that is a multiple of an interval from being rounded past it
+STOPPED: Final = 1e-100  # stands for a clock, power or share that was set to 0, and is safe to divide by
+NEVER_S: Final = 1e50  # work that is due later than this has been stopped
 _BITS_PER_NAT: Final = 1 / log1p(1)
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from vecsim.policy.context import Context, Reasons
 from vecsim.policy.members import FROM_CONTEXT, new_member, restored
-from vecsim.policy.types import Candidate, CostFunction, Decision, Outcome, Request, Task, WorldView
+from vecsim.policy.types import Candidate, CostFunction, Decision, Estimate, Outcome, Request, Task, WorldView
 
 if TYPE_CHECKING:
     import simpy
@@ -99,3 +99,11 @@ class CentralPolicy(BasePolicy, ABC):
     @abstractmethod
     def decide_batch(self, requests: list[Request]) -> Sequence[Decision]:
         """One decision for each task of a moment or a decision interval, in the same order."""
+
+    def evaluate(self, requests: Sequence[Request], decisions: Sequence[Decision]) -> float:
+        """What these tasks would cost together, from what it may know. It is inf if they break a limit."""
+        return sum([each.cost for each in self.estimates(requests, decisions)], 0.0)
+
+    def estimates(self, requests: Sequence[Request], decisions: Sequence[Decision]) -> list[Estimate]:
+        """As `evaluate`, for each task. Nothing is carried out."""
+        return self._context.estimates([*requests], [*decisions])

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 
 from vecsim import formulas
 from vecsim.errors import PolicyError
-from vecsim.policy.types import CostFunction, Task, WorldView
+from vecsim.policy.types import CostFunction, Decision, Estimate, Request, Task, WorldView
 
 _NO_RUN = "it is not in a running world."
 
@@ -60,6 +60,9 @@ class Context:
         raise PolicyError(_NO_RUN)
 
     def world(self) -> WorldView:
+        raise PolicyError(_NO_RUN)
+
+    def estimates(self, requests: list[Request], decisions: list[Decision]) -> list[Estimate]:
         raise PolicyError(_NO_RUN)
 
     def log(self, name: str, value: float, step: float) -> None:

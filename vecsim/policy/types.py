@@ -180,7 +180,14 @@ class Decline:
     """The decision not to run a task. It fails, and is charged as any failed task is."""
 
 
-Decision = Candidate | Part | Sequence[Part] | Decline
+@dataclass(frozen=True, slots=True)
+class Buffered:
+    """The task joins its vehicle's buffer, which its CPU and its uplink to this server drain together."""
+
+    server: Candidate
+
+
+Decision = Candidate | Part | Sequence[Part] | Buffered | Decline
 
 
 class Request(NamedTuple):
@@ -251,12 +258,33 @@ class NodeView(Protocol):
         """The speed of one core. For a server's, a policy needs `reveal = ["cpu"]`."""
 
     @property
+    def max_cpu_hz(self) -> float:
+        """The greatest clock that can be set. It is as hidden as `cpu_hz`."""
+
+    @property
+    def capacitance(self) -> float:
+        """The κ in its energy of κ · clock² for each cycle."""
+
+    @property
+    def power_w(self) -> float:
+        """Its greatest transmit power."""
+
+    @property
     def unsent_bits(self) -> float:
         """What is left of its uploads, those of its buffer included."""
 
     @property
     def servers(self) -> Sequence[Candidate]:
         """A vehicle's candidates now. They cannot say what depends on a task, such as its energy."""
+
+    def set_clock(self, hz: float) -> None:
+        """From 0 to `max_cpu_hz`. Like the next two it acts on work under way, and holds until set again."""
+
+    def set_power(self, w: float) -> None:
+        """Of a vehicle's uploads, from 0 to `power_w`."""
+
+    def set_band_share(self, share: float) -> None:
+        """Of a reserved band, from 0 to 1. A vehicle takes it at whichever station it is sending to."""
 
 
 class WorldView(Protocol):
@@ -269,6 +297,10 @@ class WorldView(Protocol):
     @property
     def vehicles(self) -> Mapping[str, NodeView]:
         """Those of `nodes` that make tasks and are present, in the order in which they entered."""
+
+    @property
+    def slot_s(self) -> float:
+        """The scenario's `slot`, or else its `decision_interval`; 0 if it has neither."""
 
     def submit(self, vehicle: str, task_class: str) -> Event:
         """Makes a task now. The event comes when it has ended, and its value is an `Ending`."""

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from vecsim.errors import PolicyError
 from vecsim.policy.base import CentralPolicy
-from vecsim.policy.types import Candidate, Decision, Decline, Ending, Estimate, Part, Request, Task
+from vecsim.policy.types import Buffered, Candidate, Decision, Decline, Ending, Estimate, Part, Request, Task
 
 if TYPE_CHECKING:
     from vecsim.plug_ins.loading import PolicyClass
@@ -29,6 +29,7 @@ class RecordedDecision:
     truth: list[Estimate]
     scores: dict[str, dict[str, float]] = field(default_factory=dict)  # by their name, then the candidate's
     parts: Sequence[Part] = ()  # none if it was declined
+    buffered: bool = False
 
 
 class DecisionRecorder:
@@ -78,7 +79,9 @@ class DecisionRecorder:
 
 
 def _after(recorded: RecordedDecision | None, decision: Decision) -> Decision:
-    if recorded and not isinstance(decision, Decline):
+    if recorded and isinstance(decision, Buffered):
+        recorded.parts, recorded.buffered = [Part(decision.server)], True
+    elif recorded and not isinstance(decision, Buffered | Decline):
         given = decision if isinstance(decision, Sequence) else [decision]
         recorded.parts = [each if isinstance(each, Part) else Part(each) for each in given]
     return decision

@@ -115,11 +115,12 @@ def _choice(recorded: RecordedDecision) -> Choice:
         true = {"true_latency_s": truth.latency_s, "true_cost": truth.cost}
         rows.append({"candidate": name, "chosen": share or nan, **scores, **true, **facts})
     best = min(rows, key=lambda row: (not row["affordable"], row["true_cost"], isnan(row["chosen"])))
+    verb = "buffered it for" if recorded.buffered else "chose"
     return Choice(
         recorded.time_s,
         recorded.task.attempt,
         recorded.task.step.name if recorded.task.step else None,
-        f"chose {' and '.join(map(_part, parts))}" if parts else "declined it",
+        f"{verb} {' and '.join(map(_part, parts))}" if parts else "declined it",
         best["candidate"] if best["true_cost"] < inf else None,
         pd.DataFrame(rows),
     )

@@ -52,6 +52,8 @@ def _changes(scenario: Scenario, policies: list[PolicySpec]) -> Iterator[str]:
         yield "a candidate's energy uses only the rates and speeds that the scenario reveals"
     if any(group.battery or group.queue_limit for group in groups):
         yield "the oracle and regret allow for a flat battery and a full queue"
+    if any(group.cpu_changes and group.capacitance for group in groups):
+        yield "the energy of computing follows a CPU's speed as it changes"
     uses_energy = any(group.energy_per_cycle or group.energy_per_bit or group.capacitance for group in groups)
     if any(group.comes_and_goes for group in groups) and (uses_energy or (radio and radio.transmit_energy)):
         yield "a node's power and its power budget are over the time that it is present"

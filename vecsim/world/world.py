@@ -17,13 +17,16 @@ from vecsim.recording.recorder import Recorder, Tables
 from vecsim.scenario.inputs import Inputs
 from vecsim.scenario.settings import Scenario
 from vecsim.world import build
+from vecsim.world.decisions.actions import NodeActions
 from vecsim.world.decisions.agent import Agent
 from vecsim.world.decisions.candidate import DecisionContext, Visibility
 from vecsim.world.decisions.context import RunContext, RunServices, outline
 from vecsim.world.decisions.division import Division
+from vecsim.world.decisions.evaluation import Evaluator
 from vecsim.world.decisions.faults import PolicyFaults
 from vecsim.world.decisions.finder import CandidateFinder
-from vecsim.world.decisions.node_state import Fleet, Viewpoint
+from vecsim.world.decisions.fleet import Fleet
+from vecsim.world.decisions.node_state import Viewpoint
 from vecsim.world.decisions.processes import RunEnvironment, WorldAccess, guarded
 from vecsim.world.decisions.rounds import Ask, Rounds
 from vecsim.world.decisions.time_slots import TimeSlots
@@ -75,11 +78,19 @@ class World:
         )
         self._policies: list[tuple[BasePolicy, Node | None]] = []
         self._fleet = Fleet()
+        self._actions = NodeActions(self.calendar, scenario, self._fleet)
         self._submitted: dict[tuple[str, str], Source] = {}  # the sources that only processes make tasks from
         self._slots = TimeSlots(self.env, scenario)
         self._build_network()
+        evaluator = Evaluator(scenario, self._topology, self._fleet, self._visibility)
         self._services = RunServices(
-            scenario.duration, self.outline, self.candidate_names, self._world_view, progress, listener
+            scenario.duration,
+            self.outline,
+            self.candidate_names,
+            self._world_view,
+            evaluator,
+            progress,
+            listener,
         )
         self._add_sources(ask)
         self._start_processes()
@@ -200,7 +211,7 @@ class World:
         for name in self.scenario.processes:
             key, truth = (
                 f"processes.{name}",
-                Viewpoint(self.calendar, self._fleet, Visibility((), True), None),
+                Viewpoint(self._fleet, self._actions, Visibility((), True), None),
             )
             world = WorldAccess(self._named, truth, env, slots, self._submitted)
             process = self._plug_ins.new(key, self._streams.generator(key))
@@ -213,7 +224,7 @@ class World:
                 )
 
     def _world_view(self, owner: Node | None) -> WorldAccess:
-        viewpoint = Viewpoint(self.calendar, self._fleet, self._visibility, owner)
+        viewpoint = Viewpoint(self._fleet, self._actions, self._visibility, owner)
         return WorldAccess(self._named, viewpoint, self.env, self._slots, None)
 
     def outline(self) -> Outline:

@@ -12,7 +12,8 @@ from vecsim.errors import InputError, PolicyError, check_known
 from vecsim.policy.context import Context, Outline
 from vecsim.policy.observer import Observation
 from vecsim.policy.rounds.actor import Actor
-from vecsim.policy.rounds.controls import CONTROLS, decision_for, nearest_station
+from vecsim.policy.rounds.controls import CONTROLS
+from vecsim.policy.rounds.feasible import decision_for, nearest_station
 from vecsim.policy.rounds.features import RoundFeatures
 from vecsim.policy.rounds.observer import RoundObserver
 from vecsim.policy.rounds.rows import Roster

@@ -1,20 +1,13 @@
-"""From an action's numbers to controls, and from those to decisions that are always feasible.
+"""From an action's numbers to each vehicle's controls. It is compiled with the engine."""
 
-It is compiled with the engine.
-"""
-
-from math import inf
 from typing import Any, Final
 
-from vecsim.errors import PolicyError
-from vecsim.formulas.scalar import affordable_cpu
+from vecsim.policy.rounds.feasible import clipped
 from vecsim.policy.rounds.view import Controls
 from vecsim.policy.slot_filling import in_slot
-from vecsim.policy.types import Candidate, Decline, Part, Request
+from vecsim.policy.types import Candidate
 
-CONTROLS = Controls._fields
-# With no power, clock or weight at all, a task would never end.
-LEAST_LEVEL: Final = 0.01
+CONTROLS = Controls._fields[:-1]  # that an action can set
 _new_tuple: Final = tuple.__new__  # skips the Python-level constructor of a NamedTuple
 
 
@@ -24,70 +17,11 @@ def read_controls(rows: list[Any], numbers: list[float], places: list[int]) -> l
     for number, row in enumerate(rows):
         fields: list[Any] = [*Controls._field_defaults.values()]
         for offset, place in enumerate(places if row is not None else []):
-            level = _level((numbers[number * len(places) + offset] + 1) / 2, 0.0)
+            level = clipped((numbers[number * len(places) + offset] + 1) / 2, 0.0)
             fields[place] = _server(row[2], level) if place == 0 else level
         controls.append(_new_tuple(Controls, fields))
     return controls
 
 
-def decision_for(request: Request, controls: Any) -> Any:
-    """Whatever the controls are, it keeps to the world's limits and the task's budget."""
-    task, servers = request
-    wanted, share, power, band, cpu, clock = controls
-    own = servers[0] if servers[0].local else None
-    if task.budget < inf:
-        servers = [each for each in servers if each.local or _is_within_budget(each, request)]
-    if not servers:
-        return Decline()
-    server = _nearest(servers) if wanted is None else _same_as(wanted, servers)
-    offloaded = 0.0 if server.local else 1.0 if own is None else _level(share, 0.0)
-    parts = []
-    if own is not None and offloaded < 1:
-        slower = _level(clock, LEAST_LEVEL)
-        parts.append(Part(own, 1 - offloaded, own.cpu_hz * slower if slower < 1 else None))
-    if offloaded:
-        weaker = _level(power, LEAST_LEVEL)
-        power_w = server.power_w * weaker if weaker < 1 and server.power_control else None
-        parts.append(
-            Part(server, offloaded, None, power_w, None, _level(cpu, LEAST_LEVEL), _level(band, LEAST_LEVEL))
-        )
-    return parts
-
-
-def nearest_station(slots: list[Candidate | None]) -> str | None:
-    servers = [each for each in slots if each is not None and not each.local]
-    return _nearest(servers).station if servers else None
-
-
-def _level(given: Any, least: float) -> float:
-    level = float(given)
-    if level != level:
-        raise PolicyError("an action must be made of numbers, and this has nan.")
-    return least if level < least else 1.0 if level > 1 else level
-
-
 def _server(slots: list[Candidate | None], level: float) -> Candidate | None:
     return in_slot(slots, min(int(level * len(slots)), len(slots) - 1))
-
-
-def _is_within_budget(server: Candidate, request: Request) -> bool:
-    task = request.task
-    return affordable_cpu(task.budget, task.input_bits, server.price_per_bit, server.price_per_hz) > 0
-
-
-def _nearest(servers: list[Candidate]) -> Candidate:
-    """The vehicle itself only if there is no other."""
-    nearest, least_m = servers[0], inf
-    for server in servers:
-        if not server.local and (distance_m := server.distance_m) < least_m:
-            nearest, least_m = server, distance_m
-    return nearest
-
-
-def _same_as(wanted: Candidate, servers: list[Candidate]) -> Candidate:
-    """Among the candidates of this task. It takes the first if that server is closed to it."""
-    name = wanted.name
-    for server in servers:
-        if server.name == name:
-            return server
-    return servers[0]

@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from vecsim.policy.types import Candidate, NodeView, Request, WorldView
+from vecsim.policy.rounds.feasible import decision_for
+from vecsim.policy.types import Candidate, Decision, NodeView, Request, WorldView
 
 
 class Row(NamedTuple):
@@ -31,3 +32,9 @@ class Controls(NamedTuple):
     band: float = 1.0  # its weight in the division of the station's band
     cpu: float = 1.0  # its weight in the division of the server's CPU
     clock: float = 1.0  # of its own CPU's speed
+    buffered: bool = False  # True decides `Buffered(server)`, and leaves the numbers unused
+
+    def decision(self, request: Request) -> Decision:
+        """For one task. It keeps to the world's limits and the task's budget, whatever the numbers are."""
+        decision: Decision = decision_for(request, self)
+        return decision

@@ -1,6 +1,8 @@
 """What every scheduler does."""
 
-from math import inf
+from __future__ import annotations
+
+from math import inf, sqrt
 
 from vecsim.world.kernel.calendar import Calendar
 from vecsim.world.kernel.pool import Pool
@@ -13,6 +15,9 @@ class Cpu(Resource[Work]):
     def __init__(self, calendar: Calendar, cpu_hz: float, cores: int) -> None:
         super().__init__(calendar)
         self.cpu_hz, self.cores = cpu_hz, cores
+        self.full_hz, self.clock_hz = cpu_hz, inf  # its speed is the lesser: what it can do, and what was set
+        self.speed_varies = False  # whether it ever has changed
+        self._noted_cycles: dict[Work, float] = {}  # of running work, those that its `ran_hz` allows for
         self.limit = 0  # the most work that it holds, if there is a most
         self.slices = Pool(0.0)  # the hertz that it sells
 
@@ -37,6 +42,37 @@ class Cpu(Resource[Work]):
         """Time spent computing so far, averaged over the whole capacity."""
         raise NotImplementedError
 
-    def set_speed(self, cpu_hz: float, now: float) -> None:
-        """It acts on running work too."""
+    def running(self) -> list[Work]:
         raise NotImplementedError
+
+    def waiting(self) -> list[Work]:
+        """In order of arrival."""
+        return []
+
+    def idle_copy(self, calendar: Calendar, cpu_hz: float) -> Cpu:
+        return type(self)(calendar, cpu_hz, self.cores)
+
+    def set_full_speed(self, full_hz: float, now: float) -> None:
+        self.full_hz = full_hz
+        self.set_clock(self.clock_hz, now)
+
+    def set_clock(self, clock_hz: float, now: float) -> None:
+        """It acts on running work too."""
+        self.clock_hz = clock_hz
+        if (cpu_hz := min(clock_hz, self.full_hz)) == self.cpu_hz:
+            return
+        self.speed_varies = True
+        for work in self.running():
+            self._note_clock(work, cycles := self.progress(work, now)[0])
+            self._noted_cycles[work] = cycles
+        self._change_speed(cpu_hz, now)
+
+    def _change_speed(self, cpu_hz: float, now: float) -> None:
+        raise NotImplementedError
+
+    def _note_clock(self, work: Work, cycles: float) -> None:
+        """It has run so many in all. Energy goes with the square of the clock, so that is averaged."""
+        before = self._noted_cycles.pop(work, 0.0)
+        if cycles > before:
+            earlier = work.ran_hz**2 * before if before else 0.0
+            work.ran_hz = sqrt((earlier + self.cpu_hz**2 * (cycles - before)) / cycles)

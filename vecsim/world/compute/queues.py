@@ -1,5 +1,7 @@
 """One queue in front of equal cores, each of which runs its work to the end."""
 
+from __future__ import annotations
+
 from bisect import bisect_left, insort
 from collections import OrderedDict
 from collections.abc import Callable
@@ -7,7 +9,7 @@ from heapq import heapify, heapreplace
 from itertools import count
 from math import inf
 
-from vecsim.formulas.scalar import compute_time
+from vecsim.formulas.scalar import LATE_AFTER_S, compute_time
 from vecsim.policy.types import Task
 from vecsim.world.compute.cpu import Cpu
 from vecsim.world.kernel.calendar import WORK, Calendar
@@ -39,6 +41,8 @@ class Fifo(Cpu):
             self._push(work)
 
     def finish(self, work: Work, now: float) -> None:
+        if self.speed_varies:
+            self._note_clock(work, work.amount)
         self._free_core(work, now)
         work.proceed(now)
 
@@ -47,10 +51,23 @@ class Fifo(Cpu):
         if work in self._waiting:
             self._withdraw(work)
             return 0.0
-        left = self._cycles_left(work, now)
+        cycles = self.progress(work, now)[0]
+        if self.speed_varies:
+            self._note_clock(work, cycles)
         self.calendar.cancel(work)
         self._free_core(work, now)
-        return max(0.0, work.amount - left)
+        return cycles
+
+    def progress(self, work: Work, now: float) -> tuple[float, float]:
+        if work not in self._running:
+            return 0.0, 0.0
+        return max(0.0, work.amount - self._cycles_left(work, now)), work.cpu_hz or self.cpu_hz
+
+    def running(self) -> list[Work]:
+        return list(self._running)
+
+    def waiting(self) -> list[Work]:
+        return list(self._waiting)
 
     def time_s(self, work: Work, now: float) -> float:
         wait_s = 0.0 if len(self._running) < self.cores else self._wait_s(work, now)
@@ -66,12 +83,13 @@ class Fifo(Cpu):
         running_s = sum([now - work.started_s for work in self._running], 0.0) if self._running else 0.0
         return (self._busy_s + running_s) / self.cores
 
-    def set_speed(self, cpu_hz: float, now: float) -> None:
+    def _change_speed(self, cpu_hz: float, now: float) -> None:
         for work in self._running:
-            self.calendar.set(
-                work, now + compute_time(self._cycles_left(work, now), work.cpu_hz or cpu_hz), WORK
-            )
+            if work.due_s > now + LATE_AFTER_S:  # or a stop would strand what rounding has left
+                left_s = compute_time(self._cycles_left(work, now), work.cpu_hz or cpu_hz)
+                self.calendar.set(work, now + left_s, WORK)
         self.cpu_hz, self._free_at = cpu_hz, []
+        self.calendar.wake(self.watchers)
 
     def _free_core(self, work: Work, now: float) -> None:
         del self._running[work]
@@ -79,6 +97,8 @@ class Fifo(Cpu):
         if self._waiting:
             self._withdraw(following := self._next())
             self.start(following, now)
+            if self.watchers:
+                self.calendar.wake(self.watchers)
         elif self._free_at:
             self._free_at = []
 
@@ -117,6 +137,9 @@ class Ranked(Fifo):
         self._rank, self._arrivals = rank, count()
         self._line: list[tuple[float, int, Work]] = []  # sorted with the next to run last
         self._places: dict[Work, tuple[float, int]] = {}
+
+    def idle_copy(self, calendar: Calendar, cpu_hz: float) -> Cpu:
+        return Ranked(calendar, cpu_hz, self.cores, self._rank)
 
     def _push(self, work: Work) -> None:
         self._waiting[work] = None

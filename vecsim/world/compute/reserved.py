@@ -33,9 +33,15 @@ class Reserved(Cpu):
     def cancel(self, work: Work, now: float) -> float:
         del self._running[work]
         self.slices.release(work)
-        cycles = (now - work.started_s) * work.cpu_hz
+        cycles = self.progress(work, now)[0]
         self._cycles_run += cycles
         return cycles
+
+    def running(self) -> list[Work]:
+        return list(self._running)
+
+    def progress(self, work: Work, now: float) -> tuple[float, float]:
+        return (now - work.started_s) * work.cpu_hz, work.cpu_hz
 
     def time_s(self, work: Work, now: float) -> float:
         return compute_time(work.amount, work.cpu_hz)

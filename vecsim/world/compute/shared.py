@@ -12,7 +12,7 @@ class Shared(Cpu):
 
     def __init__(self, calendar: Calendar, cpu_hz: float, cores: int) -> None:
         super().__init__(calendar, cpu_hz, cores)
-        self._sharing = Sharing(calendar, cpu_hz, cores)
+        self._sharing = Sharing(calendar, cpu_hz, cores, self.watchers)
 
     def length(self) -> int:
         return self._sharing.size
@@ -24,8 +24,23 @@ class Shared(Cpu):
             work.started_s = now
             self._sharing.add(work, work.amount, now)
 
+    def finish(self, work: Work, now: float) -> None:
+        if self.speed_varies:
+            self._note_clock(work, work.amount)
+        work.proceed(now)
+
     def cancel(self, work: Work, now: float) -> float:
-        return max(0.0, work.amount - self._sharing.remove(work, now))
+        cycles = max(0.0, work.amount - self._sharing.remove(work, now))
+        if self.speed_varies:
+            self._note_clock(work, cycles)
+        return cycles
+
+    def progress(self, work: Work, now: float) -> tuple[float, float]:
+        sharing = self._sharing
+        return max(0.0, work.amount - sharing.left(work, now)), sharing.rate_with(sharing.size)
+
+    def running(self) -> list[Work]:
+        return self._sharing.members()
 
     def time_s(self, work: Work, now: float) -> float:
         return compute_time(work.amount, self._sharing.rate_with(self._sharing.size + 1))
@@ -36,6 +51,6 @@ class Shared(Cpu):
     def busy_s(self, now: float) -> float:
         return self._sharing.busy_s(now)
 
-    def set_speed(self, cpu_hz: float, now: float) -> None:
+    def _change_speed(self, cpu_hz: float, now: float) -> None:
         self.cpu_hz = cpu_hz
         self._sharing.set_speed(cpu_hz, now)

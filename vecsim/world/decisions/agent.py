@@ -8,7 +8,7 @@ from typing import Any, Final
 
 from vecsim.errors import PolicyError
 from vecsim.policy.base import BasePolicy
-from vecsim.policy.types import Decline, Outcome
+from vecsim.policy.types import Buffered, Decline, Outcome
 from vecsim.world.decisions import moving
 from vecsim.world.decisions.candidate import CandidateView
 from vecsim.world.decisions.checks import allocations_for
@@ -118,7 +118,7 @@ class Agent(Owner):
 
         The best place for a step depends on those after it, and a share of a round on the others' choices.
         """
-        if job.avoid or job.task.step is not None or isinstance(decision, Decline):
+        if job.avoid or job.task.step is not None or isinstance(decision, (Decline, Buffered)):
             return None
         if job.has_rivals and any(view._allocation.route.is_divided for view in views):
             return None
@@ -129,6 +129,6 @@ class Agent(Owner):
 
     def _check(self, job: Job, views: list[CandidateView], decision: object) -> list[Allocation]:
         try:
-            return allocations_for(job.task, views, decision)
+            return allocations_for(job.task, views, decision, {})
         except PolicyError as error:
             raise self.fault(job, error) from None

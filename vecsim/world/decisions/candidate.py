@@ -220,9 +220,11 @@ class CandidateView:
             return inf
         allocation, context = self._allocation, self._context
         band = allocation.route.station.band
-        band_share = band.shares.free if band.reserved else 0.0
-        link = allocation.link
-        return band.rate_bps(link, context.fading_key(link), up, 0.0, band_share, context.now)
+        link, transmitter = allocation.link, allocation.vehicle.transmitter
+        band_share = transmitter.band_share or band.shares.free if band.reserved else 0.0
+        if up and band.reserved and band_share <= 0:
+            return 0.0
+        return band.rate_bps(link, context.fading_key(link), up, transmitter.power_w, band_share, context.now)
 
     def _require(self, secret: str, attribute: str) -> None:
         if not self.local:

@@ -4,10 +4,11 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from vecsim.policy.context import Context, Listener, Outline
-from vecsim.policy.types import WorldView
+from vecsim.policy.types import Decision, Estimate, Request, WorldView
 from vecsim.scenario.needs import NEEDS, SECRETS
 from vecsim.scenario.settings import Scenario
 from vecsim.world.decisions.candidate import Visibility
+from vecsim.world.decisions.evaluation import Evaluator
 from vecsim.world.nodes.node import Node
 from vecsim.world.progress import ProgressReporter
 from vecsim.world.tasks.lifecycle import Accounts
@@ -20,6 +21,7 @@ class RunServices(NamedTuple):
     outline: Callable[[], Outline]
     candidate_names: Callable[[], list[str]]
     world_view: Callable[[Node | None], Any]  # for the policy of that vehicle
+    evaluator: Evaluator
     progress: ProgressReporter
     listener: Listener | None
 
@@ -50,6 +52,9 @@ class RunContext(Context):
     def world(self) -> WorldView:
         view: WorldView = self._services.world_view(self._vehicle)
         return view
+
+    def estimates(self, requests: list[Request], decisions: list[Decision]) -> list[Estimate]:
+        return self._services.evaluator.estimates(requests, decisions)
 
     def log(self, name: str, value: float, step: float) -> None:
         vehicle = self._vehicle.name if self._vehicle else None

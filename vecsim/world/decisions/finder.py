@@ -9,7 +9,7 @@ from vecsim.world.network.link import RadioLink
 from vecsim.world.nodes.node import Node
 from vecsim.world.tasks.allocation import Allocation
 from vecsim.world.tasks.job import Job
-from vecsim.world.tasks.routes import Route, Routes
+from vecsim.world.tasks.routes import Routes
 
 
 class CandidateFinder:
@@ -50,7 +50,7 @@ class CandidateFinder:
         else:
             views = self.in_reach(now)
         if job.avoid or self._routes.can_sell_out:
-            views = [view for view in views if _is_open(view._allocation.route, job)]
+            views = [view for view in views if _is_open(view._allocation, job)]
         if not views:
             job.fail_without_candidates(now)
         return views
@@ -105,10 +105,11 @@ def _by_kind_and_distance(links: list[RadioLink], now: float) -> list[RadioLink]
     return sorted(links, key=lambda link: (link.station.kind, link.distance_m(now)))
 
 
-def _is_open(route: Route, job: Job) -> bool:
+def _is_open(allocation: Allocation, job: Job) -> bool:
     """Work that never got past the radio may still try the same server through another station."""
+    route = allocation.route
     for lost in job.avoid:
         tried = lost.allocation.route
         if route.server is tried.server and (route.station is tried.station or not isnan(lost.sent_s)):
             return False
-    return not route.sold_out()
+    return not allocation.sold_out()

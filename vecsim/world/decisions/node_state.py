@@ -3,33 +3,20 @@
 from __future__ import annotations
 
 from vecsim.errors import PolicyError
-from vecsim.world.decisions.agent import Agent
+from vecsim.world.decisions.actions import NodeActions
 from vecsim.world.decisions.candidate import CandidateView, TasklessContext, Visibility
-from vecsim.world.kernel.calendar import Calendar
+from vecsim.world.decisions.fleet import Fleet
 from vecsim.world.nodes.node import Node
-
-
-class Fleet:
-    """The nodes that make tasks."""
-
-    def __init__(self) -> None:
-        self.agents: dict[Node, Agent] = {}
-        self.present: dict[Node, None] = {}
-
-    def changed(self, node: Node) -> None:
-        if not node.present:
-            self.present.pop(node, None)
-        elif node in self.agents:
-            self.present[node] = None
 
 
 class Viewpoint:
     """What someone can know: the policy of one `vehicle`, or else a central policy or a process."""
 
     def __init__(
-        self, calendar: Calendar, fleet: Fleet, visibility: Visibility, vehicle: Node | None
+        self, fleet: Fleet, actions: NodeActions, visibility: Visibility, vehicle: Node | None
     ) -> None:
-        self.calendar, self._fleet, self._visibility, self._vehicle = calendar, fleet, visibility, vehicle
+        self.fleet, self._actions, self._visibility, self._vehicle = fleet, actions, visibility, vehicle
+        self.calendar = actions.calendar
         self._states: dict[Node, NodeState] = {}
 
     def state_of(self, node: Node) -> NodeState:
@@ -38,7 +25,7 @@ class Viewpoint:
         return state
 
     def vehicles(self) -> dict[str, NodeState]:
-        present, seen = self._fleet.present, self.in_sight()
+        present, seen = self.fleet.present, self.in_sight()
         nodes = list(present) if seen is None else [node for node in seen if node in present]
         return {node.name: self.state_of(node) for node in nodes}
 
@@ -63,12 +50,19 @@ class Viewpoint:
         if not (self._vehicle is None or self.knows_all_of(node)):
             raise PolicyError(f"a vehicle's policy cannot see the {attribute} of {node.name}.")
 
+    def actions_on(self, node: Node) -> NodeActions:
+        if self._vehicle is not None and node is not self._vehicle:
+            raise PolicyError(
+                f"a vehicle's policy acts only on {self._vehicle.name}, and not on {node.name}."
+            )
+        return self._actions
+
     def candidates(self, node: Node) -> list[CandidateView]:
         context = TasklessContext(self._visibility, None, self.calendar.now)
         return [CandidateView(view._allocation, context) for view in self._in_reach(node)]
 
     def _in_reach(self, node: Node) -> list[CandidateView]:
-        if (agent := self._fleet.agents.get(node)) is None:
+        if (agent := self.fleet.agents.get(node)) is None:
             raise PolicyError(f"{node.name} makes no tasks, so it has no servers.")
         return agent.finder.in_reach(self.calendar.now) if node.online else agent.finder.own
 
@@ -112,14 +106,39 @@ class NodeState:
         return self._seen.cpu.cpu_hz
 
     @property
+    def max_cpu_hz(self) -> float:
+        self._viewpoint.require("cpu", "max_cpu_hz", self._node)
+        return self._seen.cpu_hz
+
+    @property
+    def capacitance(self) -> float:
+        return self._seen.capacitance
+
+    @property
+    def power_w(self) -> float:
+        return self._seen.power_w
+
+    @property
     def unsent_bits(self) -> float:
         self._viewpoint.require_insight("unsent_bits", self._node)
-        return self._node.transmitter.unsent_bits(self._now)
+        agent = self._viewpoint.fleet.agents.get(self._node)
+        return 0.0 if agent is None else agent.unsent_bits(self._now)
 
     @property
     def servers(self) -> list[CandidateView]:
         self._viewpoint.require_insight("servers", self._node)
         return self._viewpoint.candidates(self._node)
+
+    def set_clock(self, hz: object) -> None:
+        actions = self._viewpoint.actions_on(self._node)
+        self._viewpoint.require("cpu", "the speed that set_clock is limited to", self._node)
+        actions.set_clock(self._node, hz)
+
+    def set_power(self, w: object) -> None:
+        self._viewpoint.actions_on(self._node).set_power(self._node, w)
+
+    def set_band_share(self, share: object) -> None:
+        self._viewpoint.actions_on(self._node).set_band_share(self._node, share)
 
     @property
     def _now(self) -> float:

@@ -70,7 +70,7 @@ class WorldAccess:
         slots: TimeSlots,
         sources: dict[tuple[str, str], Source] | None,
     ) -> None:
-        self.nodes = _Nodes(nodes, viewpoint)
+        self.nodes, self.slot_s = _Nodes(nodes, viewpoint), slots.slot_s
         self._viewpoint, self._env, self._slots, self._sources = viewpoint, env, slots, sources
 
     @property

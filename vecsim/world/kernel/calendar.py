@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from heapq import heappop, heappush
+from heapq import heapify, heappop, heappush
 from math import inf
 from sys import float_info
 from typing import TYPE_CHECKING, Final
@@ -77,6 +77,11 @@ class Calendar:
     def cancel(self, timer: Timer) -> None:
         timer.order = 0
 
+    def wake(self, timers: dict[Timer, None]) -> None:
+        """Has each fire in this moment, once the present change is over."""
+        for timer in timers:
+            self.set(timer, self.now, WORK)
+
     def call(self, time_s: float, priority: i64, function: Callable[[float], object]) -> Timer:
         self.set(timer := Call(function), time_s, priority)
         return timer
@@ -86,6 +91,12 @@ class Calendar:
             while 0 < heap[0][2] != heap[0][3].order:
                 heappop(heap)
         return min(self._work[0][0], self._others[0][0])
+
+    def prune(self) -> None:
+        """Drops the void entries, some of which might never come up."""
+        for heap in self._work, self._others:
+            heap[:] = [entry for entry in heap if not 0 < entry[2] != entry[3].order]
+            heapify(heap)
 
     def pause(self) -> None:
         """Ends `run` after the timer that is firing."""

@@ -47,6 +47,15 @@ class _Heap:
         self._size += 1
         _rise(self._places[self._size - 1], timer.due_s, timer.order, timer)
 
+    def prune(self) -> None:
+        kept = []
+        while self._size:
+            if self.first.order == self.first.timer.order:
+                kept.append(self.first.timer)
+            self.pop()
+        for timer in kept:
+            self.push(timer)
+
     def pop(self) -> None:
         self._size -= 1
         last, gap = self._places[self._size], self.first
@@ -80,6 +89,10 @@ class NativeCalendar(Calendar):
         ).order != _LAST and first.order != first.timer.order:
             heap.pop()
         return first.due_s
+
+    def prune(self) -> None:
+        self._work_heap.prune()
+        self._other_heap.prune()
 
     def run(self, until_s: float, only_one: bool = False) -> None:
         self._paused = only_one

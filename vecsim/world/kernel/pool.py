@@ -10,6 +10,10 @@ class Pool:
     def used_up(self) -> bool:
         return self.used_up_by(0.0)
 
+    @property
+    def overdrawn(self) -> bool:
+        return self.free < -1e-6 * self._size
+
     def used_up_by(self, amount: float) -> bool:
         return self.free - amount < 1e-6 * self._size
 

@@ -11,10 +11,11 @@ from vecsim.world.kernel.calendar import WORK, Calendar, Timer
 class Work(Timer):
     """An amount for one resource to serve. It is its own timer for the end of that."""
 
-    __slots__ = ("amount", "cpu_hz", "mark", "resource", "started_s")
+    __slots__ = ("amount", "cpu_hz", "mark", "ran_hz", "resource", "started_s")
     resource: Resource[Any]
     amount: float  # bits or cycles
     cpu_hz: float  # the slice or clock that was chosen for it, or 0
+    ran_hz: float  # on a CPU whose speed has changed, the constant clock that takes the same energy; else 0
     started_s: float  # when it first ran on a CPU
     mark: float  # while it is in a `Sharing`
 
@@ -42,6 +43,7 @@ class Resource(Generic[W]):
 
     def __init__(self, calendar: Calendar) -> None:
         self.calendar = calendar
+        self.watchers: dict[Timer, None] = {}  # they fire whenever the rate of some work has changed
 
     def start(self, work: W, now: float) -> None:
         """Takes the work, and sees to it that the work fires when it has been served."""
@@ -68,10 +70,10 @@ class Delay(Resource[Work]):
 
     def __init__(self, calendar: Calendar, delay_s: float) -> None:
         super().__init__(calendar)
-        self._delay_s = delay_s
+        self.delay_s = delay_s
 
     def start(self, work: Work, now: float) -> None:
-        self.calendar.set(work, now + self._delay_s, WORK)
+        self.calendar.set(work, now + self.delay_s, WORK)
 
     def estimate_s(self, work: Work, start_s: float, now: float) -> float:
-        return self._delay_s
+        return self.delay_s

@@ -16,8 +16,9 @@ class Sharing(Timer):
     progress at which it is finished.
     """
 
-    def __init__(self, calendar: Calendar, speed: float, lanes: int) -> None:
+    def __init__(self, calendar: Calendar, speed: float, lanes: int, watchers: dict[Timer, None]) -> None:
         super().__init__()
+        self._watchers = watchers
         self._calendar, self._speed, self._lanes = calendar, speed, lanes
         self.size = 0
         self._line: list[Work] = []  # with the next to finish last
@@ -54,8 +55,14 @@ class Sharing(Timer):
     def rate_with(self, size: int) -> float:
         return self._speed if size <= self._lanes else self._speed * self._lanes / size
 
+    def members(self) -> list[Work]:
+        return self._line[::-1]
+
+    def left(self, work: Work, now: float) -> float:
+        return max(0.0, work.mark - self._progress_at(now))
+
     def time_left_s(self, work: Work, now: float) -> float:
-        return max(0.0, (work.mark - self._progress_at(now)) / self._rate)
+        return self.left(work, now) / self._rate
 
     def amount_left(self, now: float) -> float:
         return max(0.0, self._sum_of_marks - self.size * self._progress_at(now))
@@ -100,3 +107,5 @@ class Sharing(Timer):
         # A timer that is now too early is left to fire and look again.
         if not self.order or next_s < self.due_s:
             self._calendar.set(self, next_s, WORK)
+        if self._watchers:
+            self._calendar.wake(self._watchers)

@@ -1,5 +1,7 @@
 """The wires between fixed nodes, and the quickest way over them."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Sequence
 from itertools import combinations, pairwise, product
 from math import dist
@@ -33,6 +35,11 @@ class Wire:
         self._free_s = (self._free_s if self._free_s > now else now) + transfer_time(bits, self.rate_bps)
         return self._free_s + self.delay_s
 
+    def copy(self, with_load: bool) -> Wire:
+        wire = Wire(self.far, self.rate_bps, self.delay_s)
+        wire._free_s = self._free_s if with_load else 0.0
+        return wire
+
     def switch(self, up: bool) -> None:
         self.up, self._free_s = up, 0.0
 
@@ -59,6 +66,9 @@ class Backhaul:
             path = self._paths[ends] = self._search(source, target)
         return path
 
+    def copy(self, with_load: bool) -> Backhaul:
+        return _Copy(self, with_load)
+
     def forget_paths(self) -> None:
         self._paths.clear()
 
@@ -72,6 +82,20 @@ class Backhaul:
         except (nx.NetworkXNoPath, nx.NodeNotFound):
             return None
         return [wire for a, b in pairwise(nodes) if (wire := _quickest(self._graph[a][b].values()))]
+
+
+class _Copy(Backhaul):
+    """The same paths, over wires that are copied when they are first used."""
+
+    def __init__(self, original: Backhaul, with_load: bool) -> None:
+        self._original, self._with_load = original, with_load
+        self._paths = {}
+        self._wires: dict[Wire, Wire] = {}
+
+    def _search(self, source: Terminal, target: Terminal) -> list[Wire] | None:
+        if (path := self._original.path(source, target)) is None:
+            return None
+        return [self._wires.setdefault(wire, wire.copy(self._with_load)) for wire in path]
 
 
 def _quickest(edges: Iterable[dict[str, Wire]]) -> Wire | None:

@@ -10,6 +10,7 @@ from vecsim.world.kernel.pool import Pool
 from vecsim.world.kernel.resource import Resource
 from vecsim.world.kernel.sharing import Sharing
 from vecsim.world.network.link import RadioLink
+from vecsim.world.network.topology import Topology
 from vecsim.world.network.transfer import Transfer
 
 if TYPE_CHECKING:
@@ -50,16 +51,26 @@ class Band(Resource[Transfer]):
         self.calendar.set(work, now + work.airtime_s(work.amount, now, now, 1.0, 0.0), WORK)
 
     def cancel(self, work: Transfer, now: float) -> float:
-        since_s = work.aired_s
-        return work.amount * ((now - since_s) / (work.due_s - since_s) if work.due_s > now else 1.0)
+        return self.progress(work, now)[0] if work.up else 0.0  # the bits of a download count for nothing
 
     def estimate_s(self, work: Transfer, start_s: float, now: float) -> float:
         share, noise_w = self.load(work.link, work.up, now) if self.contended else (1.0, 0.0)
         return work.airtime_s(work.amount, start_s, now, share, noise_w)
 
+    def progress(self, work: Transfer, now: float) -> tuple[float, float]:
+        """Of an upload, as is the next."""
+        if work.due_s <= now:
+            return work.amount, 0.0
+        if work.link.channel.coherence_s:
+            return work.sent_through_fades(now)
+        rate_bps = work.amount / (work.due_s - work.aired_s)
+        return rate_bps * (now - work.aired_s), rate_bps
+
     def time_left_s(self, work: Transfer, now: float) -> float:
-        """Of an upload."""
         return work.due_s - now
+
+    def idle_copy(self, topology: Topology) -> Band:
+        return Band(topology.calendar, self.reserved)
 
 
 class SharedBand(Band):
@@ -68,7 +79,7 @@ class SharedBand(Band):
     def __init__(self, calendar: Calendar, limit: float) -> None:
         super().__init__(calendar)
         self._limit, self.contended = limit, True
-        self._sharing = Sharing(calendar, 1.0, 1)  # of seconds on the air
+        self._sharing = Sharing(calendar, 1.0, 1, self.watchers)  # of seconds on the air
 
     def admits(self) -> bool:
         return self._sharing.size < self._limit
@@ -90,5 +101,14 @@ class SharedBand(Band):
         left_s = self._sharing.remove(work, now)
         return work.amount * (max(0.0, 1 - left_s / work.air_s) if work.air_s else 1.0)
 
+    def progress(self, work: Transfer, now: float) -> tuple[float, float]:
+        if isnan(work.mark) or not work.air_s:
+            return 0.0 if isnan(work.mark) else work.amount, 0.0
+        alone_bps = work.amount / work.air_s
+        return work.amount - alone_bps * self._sharing.left(work, now), alone_bps / self._sharing.size
+
     def time_left_s(self, work: Transfer, now: float) -> float:
         return 0.0 if isnan(work.mark) else self._sharing.time_left_s(work, now)
+
+    def idle_copy(self, topology: Topology) -> Band:
+        return SharedBand(topology.calendar, self._limit)

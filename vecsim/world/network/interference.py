@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from vecsim.world.network.bands import Load
+from vecsim.world.network.bands import Band, Load
 from vecsim.world.network.link import RadioLink
 from vecsim.world.network.terminal import Terminal
 from vecsim.world.network.topology import Topology
@@ -39,6 +39,9 @@ class InterferingBand(VaryingBand):
         # Not a matrix product, whose rounding would depend on the number of threads.
         noises_w: list[float] = np.einsum("ij,j", self._heard_w[:count, :count], shares).tolist()
         return list(zip(shares, noises_w, strict=True))
+
+    def idle_copy(self, topology: Topology) -> Band:
+        return InterferingBand(topology, self._shared)
 
     def joining(self, signal: Signal, now: float) -> None:
         others, last, station = list(self.active.values()), len(self.active), signal.station
@@ -74,7 +77,12 @@ class InterferingBand(VaryingBand):
 
     def _gains(self, nodes: list[Terminal], end: Terminal, station: Terminal, now: float) -> list[float]:
         """Mean gains. A node does not hear itself."""
-        if nodes and (shadowing := self._topology.shadowing):
+        if (shadowing := self._topology.shadowing) and self._topology.hides_shadowing:
+            gains = [
+                shadowing.usual_gain(node.index, end.index, distance_m(node.track, end.track, now))
+                for node in nodes
+            ]
+        elif nodes and shadowing:
             places = np.array([node.track.position(now) for node in nodes])
             here = np.tile(end.track.position(now), (len(nodes), 1))
             indices = np.array([node.index for node in nodes])

@@ -18,33 +18,51 @@ class Uplink(Resource[Transfer]):
         transmitter = work.transmitter
         if transmitter.sending is None:
             transmitter.sending, work.aired_s = work, now
-            self.band.start(work, now)
+            (transmitter.control or self.band).start(work, now)
         else:
             transmitter.enqueue(work, now)
 
     def finish(self, work: Transfer, now: float) -> None:
         transmitter = work.transmitter
+        if transmitter.control is not None:
+            transmitter.control.finish(work, now)
         transmitter.sending = None
         if transmitter.length:
             transmitter.send_next(now)
         work.proceed(now)
 
     def cancel(self, work: Transfer, now: float) -> float:
-        if work is not work.transmitter.sending:
-            work.transmitter.dequeue(work)
+        transmitter = work.transmitter
+        if work is not transmitter.sending:
+            transmitter.dequeue(work)
             return 0.0
-        bits, work.transmitter.sending = self.band.cancel(work, now), None
-        if work.transmitter.length:
-            work.transmitter.send_next(now)
+        bits, transmitter.sending = (transmitter.control or self.band).cancel(work, now), None
+        if transmitter.length:
+            transmitter.send_next(now)
         return bits
+
+    def progress(self, work: Transfer, now: float) -> tuple[float, float]:
+        transmitter = work.transmitter
+        return (
+            (transmitter.control or self.band).progress(work, now)
+            if work is transmitter.sending
+            else (0.0, 0.0)
+        )
 
     def estimate_s(self, work: Transfer, start_s: float, now: float) -> float:
         if self.band.contended and not self.band.admits():
             return inf
-        wait_s = 0.0
-        if (sending := work.transmitter.sending) is not None:
-            uplink = sending.resource
-            assert isinstance(uplink, Uplink)
-            wait_s = uplink.band.time_left_s(sending, now) + work.transmitter.waiting_s
+        transmitter, wait_s = work.transmitter, 0.0
+        if transmitter.control is not None:
+            transmitter.apply_settings(work)
+            wait_s = transmitter.control.estimate_s(work, start_s, now)
+        elif (sending := transmitter.sending) is not None:
+            wait_s = band_of(sending).time_left_s(sending, now) + transmitter.waiting_s
         work.air_s = self.band.estimate_s(work, start_s + wait_s, now)
         return wait_s + work.air_s
+
+
+def band_of(upload: Transfer) -> Band:
+    uplink = upload.resource
+    assert isinstance(uplink, Uplink)
+    return uplink.band

@@ -25,6 +25,7 @@ class Topology:
         self.version = 0  # rises whenever a station or a wire comes or goes
         self.backhaul: Backhaul | None = None
         self.shadowing: Shadowing | None = None
+        self.hides_shadowing = False  # in a policy's trial of a decision, unless it may know the gains
         self.neighbours: NeighbourIndex | None = None
 
     def changed(self, terminal: Terminal) -> None:

@@ -6,7 +6,7 @@ from collections import OrderedDict
 from typing import TYPE_CHECKING
 
 from vecsim.formulas.scalar import transfer_time
-from vecsim.world.kernel.resource import Work
+from vecsim.world.kernel.resource import Resource, Work
 from vecsim.world.network.link import RadioLink
 from vecsim.world.network.terminal import Terminal
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 class Transfer(Work):
     __slots__ = (
-        "air_s", "aired_s", "at", "band_share", "key", "link", "power_w", "transmitter", "up", "wire",
+        "air_s", "aired_s", "at", "band_share", "gain", "key", "link", "power_w", "transmitter", "up", "wire",
     )  # fmt: skip
     link: RadioLink
     transmitter: Transmitter  # its vehicle's
@@ -26,11 +26,16 @@ class Transfer(Work):
     band_share: float
     aired_s: float  # when its upload began
     air_s: float  # how long it needs on the air, as last worked out
+    gain: float  # without fading, as it was then; kept only where the fading has blocks
     at: Terminal  # where its data is on the backhaul, or is heading
     wire: object  # the one that it is on, if any
 
     def repeat(self, now: float) -> None:
         """It has come one wire further, and needs the same resource again."""
+        raise NotImplementedError
+
+    def named_settings(self) -> tuple[float, float]:
+        """The power and the share of a band that its decision named, or 0. They outrank its vehicle's."""
         raise NotImplementedError
 
     def lose(self, reason: str, now: float) -> None:
@@ -44,16 +49,26 @@ class Transfer(Work):
         rate_bps = link.rate_bps(self.key, self.up, self.power_w, self.band_share, noise_w, now)
         return transfer_time(bits, share * rate_bps)
 
+    def sent_through_fades(self, now: float) -> tuple[float, float]:
+        """The bits of an upload so far on a band of its own, and its present rate."""
+        coherence_s, bits, time_s = self.link.channel.coherence_s, 0.0, self.aired_s
+        block, last = self.link.block(time_s), self.link.block(now)
+        while block < last:
+            bits += self._rate_in(block, 0.0) * ((block + 1) * coherence_s - time_s)
+            block += 1
+            time_s = block * coherence_s
+        rate_bps = self._rate_in(last, 0.0)
+        return min(self.amount, bits + rate_bps * max(0.0, now - time_s)), rate_bps
+
     def _faded_airtime_s(
         self, bits: float, start_s: float, now: float, share: float, noise_w: float
     ) -> float:
-        link, power_w, band_share = self.link, self.power_w, self.band_share
-        coherence_s, gain = link.channel.coherence_s, link.mean_gain(now)
-        time_s, block = start_s, link.block(start_s)
+        link, self.gain = self.link, self.link.mean_gain(now)
+        coherence_s, time_s, block = link.channel.coherence_s, start_s, link.block(start_s)
+        if self.up and self.transmitter.control is not None:  # which plans it again in each block
+            return transfer_time(bits, share * self._rate_in(block, noise_w))
         while True:
-            rate_bps = share * link.rate_at(
-                gain * link.fade(self.key, block), self.up, power_w, band_share, noise_w
-            )
+            rate_bps = share * self._rate_in(block, noise_w)
             block += 1
             if (needed_s := transfer_time(bits, rate_bps)) <= block * coherence_s - time_s:
                 return time_s - start_s + needed_s
@@ -61,18 +76,43 @@ class Transfer(Work):
             if time_s > link.topology.horizon_s:
                 return time_s - start_s  # the run is given up if it gets that far
 
+    def _rate_in(self, block: int, noise_w: float) -> float:
+        gain = self.gain * self.link.fade(self.key, block)
+        return self.link.rate_at(gain, self.up, self.power_w, self.band_share, noise_w)
+
 
 class Transmitter:
     """It sends one upload at a time, in order."""
 
-    __slots__ = ("_waiting_bits", "length", "sending", "waiting", "waiting_s")
+    __slots__ = (
+        "_waiting_bits",
+        "band_share",
+        "control",
+        "length",
+        "power_w",
+        "sending",
+        "waiting",
+        "waiting_s",
+    )
 
     def __init__(self) -> None:
         self.sending: Transfer | None = None
+        self.power_w = self.band_share = 0.0  # as set on the vehicle, or else 0
+        self.control: Resource[Transfer] | None = (
+            None  # once uploads can change under way, they go through it
+        )
         self.waiting: OrderedDict[Transfer, float] = OrderedDict()  # with the time that each should take
         self.length, self.waiting_s, self._waiting_bits = 0, 0.0, 0.0  # of those that wait
 
+    def apply_settings(self, transfer: Transfer) -> None:
+        power_w, band_share = transfer.named_settings()
+        if transfer.link.channel.bandwidth_hz:
+            transfer.power_w = power_w or self.power_w
+        transfer.band_share = band_share or self.band_share or transfer.band_share
+
     def enqueue(self, transfer: Transfer, now: float) -> None:
+        if self.control is not None:
+            self.apply_settings(transfer)
         self.waiting[transfer] = duration_s = transfer.airtime_s(transfer.amount, now, now, 1.0, 0.0)
         self.length, self.waiting_s = self.length + 1, self.waiting_s + duration_s
         self._waiting_bits += transfer.amount
@@ -83,11 +123,14 @@ class Transmitter:
         self.waiting_s = self.waiting_s - duration_s if self.length else 0.0
         self._waiting_bits = self._waiting_bits - transfer.amount if self.length else 0.0
 
-    def unsent_bits(self, now: float) -> float:
-        if self.sending is None:
+    def bits_left(self, now: float) -> float:
+        """Of the upload that it is sending."""
+        if (sending := self.sending) is None:
             return 0.0
-        left = self.sending.amount - self.sending.resource.progress(self.sending, now)[0]
-        return max(0.0, left) + self._waiting_bits
+        return max(0.0, sending.amount - sending.resource.progress(sending, now)[0])
+
+    def unsent_bits(self, now: float) -> float:
+        return self.bits_left(now) + self._waiting_bits
 
     def send_next(self, now: float) -> None:
         """If one is waiting."""

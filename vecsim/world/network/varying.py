@@ -7,6 +7,7 @@ from vecsim.formulas.scalar import transfer_time
 from vecsim.world.kernel.calendar import WORK, Calendar, Timer
 from vecsim.world.network.bands import Band, Load
 from vecsim.world.network.link import RadioLink
+from vecsim.world.network.topology import Topology
 from vecsim.world.network.transfer import Transfer
 
 
@@ -69,22 +70,30 @@ class VaryingBand(Band):
     def time_left_s(self, work: Transfer, now: float) -> float:
         if (signal := self.active.get(work)) is None:
             return 0.0
-        bits = max(0.0, signal.bits_left - signal.rate_bps * (now - self._since_s))
+        bits = self._bits_left(signal, now)
         if not work.link.channel.coherence_s:
             return transfer_time(bits, signal.rate_bps)
         share, noise_w = self.loads()[list(self.active).index(work)]
         return work.airtime_s(bits, now, now, share, noise_w)
 
+    def progress(self, work: Transfer, now: float) -> tuple[float, float]:
+        signal = self.active.get(work)
+        return (0.0, 0.0) if signal is None else (work.amount - self._bits_left(signal, now), signal.rate_bps)
+
+    def _bits_left(self, signal: Signal, now: float) -> float:
+        left = signal.bits_left - signal.rate_bps * (now - self._since_s)
+        return left if left > 0 else 0.0
+
     def _advance(self, now: float) -> None:
         for signal in self.active.values():
-            left = signal.bits_left - signal.rate_bps * (now - self._since_s)
-            signal.bits_left = left if left > 0 else 0.0
+            signal.bits_left = self._bits_left(signal, now)
         self._since_s = now
 
     def _plan(self, now: float) -> None:
         self.calendar.cancel(self._timer)
         if not self.active:
             return
+        self.calendar.wake(self.watchers)
         first, least_s = next(iter(self.active)), inf
         for (work, signal), (share, noise_w) in zip(self.active.items(), self.loads(), strict=True):
             signal.rate_bps = share * signal.station.channel.rate_bps(signal.received_w(now), noise_w)
@@ -120,3 +129,6 @@ class FadingSharedBand(VaryingBand):
 
     def loads(self) -> list[Load]:
         return [(1 / len(self.active), 0.0)] * len(self.active)
+
+    def idle_copy(self, topology: Topology) -> Band:
+        return FadingSharedBand(topology.calendar, self._limit)

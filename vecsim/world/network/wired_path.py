@@ -13,7 +13,7 @@ class WiredPath(Resource[Transfer]):
     def __init__(self, topology: Topology, source: Terminal, target: Terminal) -> None:
         super().__init__(topology.calendar)
         assert topology.backhaul is not None
-        self._topology, self._backhaul, self._source, self._target = (
+        self._topology, self._backhaul, self.source, self.target = (
             topology,
             topology.backhaul,
             source,
@@ -21,9 +21,9 @@ class WiredPath(Resource[Transfer]):
         )
 
     def start(self, work: Transfer, now: float) -> None:
-        if work.at is self._target:
+        if work.at is self.target:
             work.proceed(now)
-        elif path := self._backhaul.path(work.at, self._target):
+        elif path := self._backhaul.path(work.at, self.target):
             work.wire = wire = path[0]
             work.at = wire.far
             self.calendar.set(work, wire.carry(work.amount, now), WORK)
@@ -35,4 +35,4 @@ class WiredPath(Resource[Transfer]):
         work.repeat(now)
 
     def estimate_s(self, work: Transfer, start_s: float, now: float) -> float:
-        return self._topology.wires_s(self._source, self._target, work.amount, now)
+        return self._topology.wires_s(self.source, self.target, work.amount, now)

@@ -103,7 +103,7 @@ class Node(Terminal):
                 env.process(outage_process(env, outages, draws.within(key), switch))
         if group.cpu_changes:
             speeds = [(at, self.cpu_hz * draws.once(by, f"cpu at {at}", 1.0)) for at, by in group.cpu_changes]
-            env.process(_timetable(env, speeds, self.cpu.set_speed))
+            env.process(_timetable(env, speeds, self.cpu.set_full_speed))
         if self.background and group.background and group.background.changes:
             env.process(_timetable(env, group.background.changes, self.background.set_utilization))
         if self._interval_s:

@@ -19,8 +19,8 @@ class Allocation:
     """It starts as that of a whole task with no settings. A setting of 0 is one that was not made."""
 
     __slots__ = (
-        "allowance", "band_share", "band_weight", "cpu_hz", "cpu_weight", "limited", "link", "open_band",
-        "open_cpu", "payment", "power_w", "route", "share", "vehicle",
+        "allowance", "band_share", "band_weight", "buffered", "cpu_hz", "cpu_weight", "limited", "link",
+        "open_band", "open_cpu", "payment", "power_w", "route", "share", "vehicle",
     )  # fmt: skip
 
     def __init__(self, vehicle: Node, link: RadioLink, route: Route) -> None:
@@ -34,6 +34,7 @@ class Allocation:
         # Whether it named no share of them, and waits for its round's division.
         self.open_cpu = self.open_band = False
         self.cpu_weight = self.band_weight = 1.0  # in that division
+        self.buffered: Allocation | None = None  # the vehicle's own CPU, if that drains the task too
 
     def blank(self) -> Allocation:
         return Allocation(self.vehicle, self.link, self.route)
@@ -47,10 +48,19 @@ class Allocation:
             alone.cpu_hz = min(
                 route.server.cpu.slices.free, route.affordable_hz(task.input_bits, task.budget)
             )
-        if route.reserves_band:
+        if self.needs_band_share():
             alone.band_share = route.station.band.shares.free
         alone.payment = route.payment(task.input_bits, alone.cpu_hz)
         return alone
+
+    def needs_band_share(self) -> bool:
+        """From its round. It does not if one was set on the vehicle."""
+        return self.route.reserves_band and not self.vehicle.transmitter.band_share
+
+    def sold_out(self) -> bool:
+        route = self.route
+        no_band = self.needs_band_share() and route.station.band.shares.used_up
+        return no_band or (route.sells_slices and route.server.cpu.slices.used_up)
 
     def within_budget(self, task: Task) -> bool:
         return not self.route.charges or self.route.affordable_hz(task.input_bits, task.budget) > 0
@@ -65,8 +75,13 @@ class Allocation:
             return 0.0, 0.0
         timed_j = 0.0
         if energy.charges_airtime:
-            air_s = energy.expected_airtime_s(self.link, key, bits, self.power_w, self.band_share, now)
-            timed_j = energy.timed_j(self.vehicle, self.power_w, air_s, 0.0)
+            transmitter = self.vehicle.transmitter
+            power_w, band_share = (
+                self.power_w or transmitter.power_w,
+                self.band_share or transmitter.band_share,
+            )
+            air_s = energy.expected_airtime_s(self.link, key, bits, power_w, band_share, now)
+            timed_j = energy.timed_j(self.vehicle, power_w, air_s, 0.0)
         return energy.joules(key, cycles, self.cpu_hz or cpu_hz, bits, timed_j)
 
     def hold(self, holder: object) -> None:

@@ -39,6 +39,13 @@ class Join:
         """Ends the whole task."""
         raise NotImplementedError
 
+    def is_open(self) -> bool:
+        raise NotImplementedError
+
+    def withdrawn(self, attempt: Attempt) -> None:
+        """It turned out to have no share of the work."""
+        raise NotImplementedError
+
     def pass_loss_on(self, attempt: Attempt, lost: dict[Attempt, None]) -> None:
         """Where an attempt works for another, that one takes its place among the lost."""
 
@@ -79,6 +86,10 @@ class Attempt(Transfer):
     def task(self) -> Task:
         return self.join.task
 
+    def named_settings(self) -> tuple[float, float]:
+        allocation = self.allocation
+        return allocation.power_w, 0.0 if allocation.open_band else allocation.band_share
+
     def estimate(self, now: float) -> tuple[float, float, bool]:
         """Its latency and energy if all stayed as it is now, and whether they end at a refusal."""
         latency_s = sent_s = self.air_s = 0.0
@@ -104,16 +115,22 @@ class Attempt(Transfer):
         return latency_s, energy_j + self.fetch_j, refused
 
     def start(self, now: float) -> None:
-        allocation, route = self.allocation, self.route
         self.order, self.number, self.phase = 0, -1, FETCH
         self.up, self.amount = True, self.input_bits
         self.decided_s = now
         self.aired_s = self.sent_s = self.queued_s = self.started_s = nan
         self.computed_s = self.returned_s = self.ended_s = nan
-        self.at, self.wire = route.station, None
+        self.at, self.wire = self.route.station, None
         self.reason: str | None = None
-        self.payment = allocation.payment
+        self.payment = self.allocation.payment
+        self.ran_hz = 0.0
         self.energy_j = self.own_j = 0.0  # what counts in the cost, and what the vehicle pays
+        self._begin(now)
+        self.proceed(now)
+
+    def _begin(self, now: float) -> None:
+        """Takes its reservations and its expected energy, and registers with all that can cut it off."""
+        allocation, route = self.allocation, self.route
         if allocation.limited:
             allocation.hold(self)
         if route.energy is not None:
@@ -125,7 +142,6 @@ class Attempt(Transfer):
             self._register()
             if self.link.can_break and self.stages[0].phase <= COMPUTE:
                 self.link.monitor(now)
-        self.proceed(now)
 
     def fire(self, now: float) -> None:
         if self.reason is None:
@@ -139,7 +155,7 @@ class Attempt(Transfer):
         was, stage = self.phase, self.stages[number]
         self.phase = phase = stage.phase
         if was <= UPLINK < phase:
-            self.sent_s = now
+            self.sent_s, self.amount = now, self.input_bits
             if self.band_share:
                 self.route.station.band.shares.release(self)
         if phase == COMPUTE:
@@ -198,8 +214,10 @@ class Attempt(Transfer):
 
     def _deliver(self, now: float) -> None:
         energy = self.allocation.route.energy
-        timed = energy is not None and energy.charges_time and energy.is_timed(self.allocation.vehicle)
-        if timed and not self._settle(self.cycles, self.input_bits, now):
+        is_open = energy is not None and (
+            self.ran_hz > 0 or (energy.charges_time and energy.is_timed(self.allocation.vehicle))
+        )
+        if is_open and not self._settle(self.cycles, self.input_bits, now):
             self.returned_s = nan
             self.join.fail("battery_empty", now)
         else:
@@ -232,7 +250,7 @@ class Attempt(Transfer):
         sent_s = now if isnan(self.sent_s) else self.sent_s
         air_s = 0.0 if isnan(self.aired_s) else sent_s - self.aired_s
         timed_j = energy.timed_j(self.allocation.vehicle, self.power_w, air_s, now - sent_s)
-        return self._pay(*energy.joules(self.key, cycles, self.cpu_hz, bits, timed_j), now)
+        return self._pay(*energy.joules(self.key, cycles, self.cpu_hz or self.ran_hz, bits, timed_j), now)
 
     def _pay(self, energy_j: float, own_j: float, now: float) -> bool:
         paid, missing_j = True, 0.0
@@ -244,7 +262,6 @@ class Attempt(Transfer):
         return paid
 
     def _register(self) -> None:
-        """With all that can cut it off."""
         for node in self.route.needs:
             node.attempts[self] = None
         if self.allocation.vehicle.keeps_attempts:

@@ -31,7 +31,7 @@ class FailedWorkBacklog:
         return max(0.0, self._cleared_at_idle_s - self._idle_s(now))
 
     def add(self, cycles: float, now: float) -> None:
-        work_s = compute_time(cycles, self._cpu.cpu_hz * self._cpu.cores)
+        work_s = compute_time(cycles, self._cpu.full_hz * self._cpu.cores)
         self._cleared_at_idle_s = self._idle_s(now) + self.wait_s(now) + work_s
 
     def _idle_s(self, now: float) -> float:
@@ -60,8 +60,11 @@ class FailureCost:
         join.task, join.key = task, key
         work = Attempt(join, self._local, [], 0.0, task.cycles, 0.0)
         work.amount = task.cycles
-        latency_s = self._local.vehicle.cpu.time_s(work, now) + self._backlog.wait_s(now)
-        energy_j = self._local.expected_j(key, 0.0, task.cycles, 0.0, now)[0]
+        cpu = self._local.vehicle.cpu
+        # At full speed, or a policy could lower the penalty with the clock.
+        slowed = cpu.cpu_hz / cpu.full_hz if cpu.cpu_hz < cpu.full_hz else 1.0
+        latency_s = cpu.time_s(work, now) * slowed + self._backlog.wait_s(now)
+        energy_j = self._local.expected_j(key, 0.0, task.cycles, cpu.full_hz, now)[0]
         return loss_penalty(self._cost(task, latency_s, energy_j, 0.0))
 
     def note_failed(self, task: Task, now: float) -> None:

@@ -39,6 +39,10 @@ class Job(Join):
         attempt.start(now)
 
     def start_parts(self, allocations: list[Allocation], now: float) -> None:
+        if (own := allocations[0].buffered) is not None:
+            self.divide([own, allocations[0]])
+            self.lifecycle.owner.buffer().add(self, self.lifecycle.attempts, own, allocations[0], now)
+            return
         if not self.powered(allocations, now):
             self.fail("battery_empty", now)
             return
@@ -88,6 +92,13 @@ class Job(Join):
             allocation.payment,
             owner.accounts.cost(task, latency_s, energy_j, allocation.payment),
         )
+
+    def is_open(self) -> bool:
+        return self.lifecycle.open > 0
+
+    def withdrawn(self, attempt: Attempt) -> None:
+        self.lifecycle.attempts.remove(attempt)
+        self.lifecycle.open -= 1
 
     def delivered(self, attempt: Attempt, now: float) -> None:
         lifecycle = self.lifecycle

@@ -12,6 +12,7 @@ from vecsim.recording.recorder import PART_ROW, REASON_CODES, TASK_ROW, Recorder
 from vecsim.world.kernel.calendar import Calendar
 from vecsim.world.nodes.node import Node
 from vecsim.world.tasks.attempt import Attempt, stopping_order
+from vecsim.world.tasks.buffer import Buffer
 from vecsim.world.tasks.failure import FailureCost
 
 if TYPE_CHECKING:
@@ -37,6 +38,16 @@ class Owner:
     def __init__(self, vehicle: Node, accounts: Accounts, failure: FailureCost, learns: bool) -> None:
         self.vehicle, self.accounts, self.failure, self.learns = vehicle, accounts, failure, learns
         self.name = vehicle.name
+        self._buffer: Buffer | None = None
+
+    def buffer(self) -> Buffer:
+        if self._buffer is None:
+            self._buffer = Buffer(self.vehicle)
+        return self._buffer
+
+    def unsent_bits(self, now: float) -> float:
+        bits = self.vehicle.transmitter.unsent_bits(now)
+        return bits if self._buffer is None else max(0.0, bits - self._buffer.computed_bits(now))
 
     def forget(self, lifecycle: TaskLifecycle) -> None:
         """That task has ended."""

@@ -95,10 +95,6 @@ class Route:
     def affordable_hz(self, bits: float, budget: float) -> float:
         return affordable_cpu(budget, bits, self.server.price_per_bit, self.server.price_per_hz)
 
-    def sold_out(self) -> bool:
-        no_band = self.reserves_band and self.station.band.shares.used_up
-        return no_band or (self.sells_slices and self.server.cpu.slices.used_up)
-
 
 class Routes:
     """Each is made when it is first needed, is shared by all vehicles, and never changes."""

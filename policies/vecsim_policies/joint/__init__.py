@@ -1,0 +1,1 @@
+"""Baselines that decide a whole round: its servers, offloaded shares, powers, bands and CPUs."""
