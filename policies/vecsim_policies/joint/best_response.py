@@ -1,17 +1,8 @@
 """The offloading game: each task takes what is cheapest for itself, until none wants to change."""
 
-from collections.abc import Iterator
-
 from vecsim import CentralPolicy, Decision, Request
-from vecsim_policies.joint.plans import (
-    USUAL_CONTROLS,
-    Control,
-    Costed,
-    Planner,
-    is_better,
-    is_offloaded,
-    replaced,
-)
+from vecsim_policies.joint.plans import USUAL_CONTROLS, Control, Planner, is_better, is_offloaded
+from vecsim_policies.joint.rivals import Rivals
 from vecsim_policies.parameters import Count
 
 
@@ -26,22 +17,30 @@ class BestResponse(CentralPolicy):
 
     def decide_batch(self, requests: list[Request]) -> list[Decision]:
         planner = Planner(self, requests, self._controls)
-        present = planner.costed([options[0] for options in planner.options])
-        for _ in range(self._most_sweeps):
-            before = present
-            for number in range(len(requests)):
-                for reply in _replies(planner, present, number):
-                    if is_better(reply.costs[number], present.costs[number]):
-                        present = reply
-            if present is before:
-                break
-        return planner.decisions(present.plan)
+        rivals = Rivals(planner)
+        play(planner, rivals, self._most_sweeps)
+        return planner.decisions(rivals.plan)
 
 
-def _replies(planner: Planner, present: Costed, number: int) -> Iterator[Costed]:
-    """At each place, whole and in a balanced split, while the others stay as they are."""
+def play(planner: Planner, rivals: Rivals, most_sweeps: int) -> None:
+    for _ in range(most_sweeps):
+        if not sum(_respond(planner, rivals, number) for number in rivals.plan):
+            return
+
+
+def _respond(planner: Planner, rivals: Rivals, number: int) -> bool:
+    """It weighs each place, whole and in a balanced split. Returns whether the task changed its choice."""
+    changed = False
     for option in planner.options[number]:
-        yield planner.costed(plan := replaced(present.plan, number, option))
+        others, replies = rivals.around(number, option), [option]
         if "share" in planner.controls and is_offloaded(option):
-            split = planner.balanced(plan, [each == number for each in range(len(plan))])[number]
-            yield planner.costed(replaced(plan, number, split))
+            replies.append(planner.balanced(others | {number: option}, [number])[number])
+        for reply in replies:
+            cost, present = (
+                planner.estimates(others | {number: each})[number].cost
+                for each in (reply, rivals.plan[number])
+            )
+            if is_better(cost, present):
+                rivals.adopt({number: reply})
+                changed = True
+    return changed

@@ -1,96 +1,85 @@
-"""Plans for one round, and what they would cost."""
+"""Plans for some or all of a round's tasks, and what they would cost."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Container
 from math import inf
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from vecsim import Candidate, CentralPolicy, Controls, Decision, Estimate, Request
 from vecsim_policies.joint.sqrt_shares import band_weight, cpu_weight
 
 Control = Literal["server", "share", "power", "band", "cpu", "clock"]
-Plan = list[Controls]  # one for each request
+Plan = dict[int, Controls]  # by the task's place in the round, in that order
 
 USUAL_CONTROLS: tuple[Control, ...] = ("server", "share", "power", "band", "cpu")
 _HEAVIEST = 0.5  # of the first weights, which leaves room to raise them
-
-
-class Costed(NamedTuple):
-    cost: float
-    plan: Plan
-    costs: list[float]  # of each task
+_MOST_KEPT = 256  # plans whose estimates are kept, as a search often comes back to the latest
 
 
 class Planner:
     def __init__(self, policy: CentralPolicy, requests: list[Request], controls: Collection[Control]) -> None:
-        self._policy, self._requests, self.controls = policy, requests, controls
+        self._policy, self.requests, self.controls = policy, requests, controls
         self._decisions: dict[tuple[int, Controls], Decision] = {}
-        self._latest: tuple[Plan, list[Estimate]] = [], []  # a whole plan is often costed and then balanced
+        self._estimates: dict[tuple[tuple[int, Controls], ...], list[Estimate]] = {}
         self.options = self._options()  # of each task, with the weights of the closed form
-        stays = [Controls(servers[0]) for _, servers in requests]
-        self._local_s = [
-            latency_s if servers[0].local else inf
-            for latency_s, (_, servers) in zip(self._latencies(stays), requests, strict=True)
-        ]
+        stays = {
+            number: Controls(each.servers[0]) for number, each in enumerate(requests) if each.servers[0].local
+        }
+        self._local_s = self._latencies(stays)
 
     def decisions(self, plan: Plan) -> list[Decision]:
-        return [self._decisions.get(each) or self._decide(*each) for each in enumerate(plan)]
+        return [self._decisions.get(each) or self._decide(*each) for each in plan.items()]
 
-    def costed(self, plan: Plan) -> Costed:
-        costs = [each.cost for each in self._estimates(plan)]
-        return Costed(sum(costs), plan, costs)
-
-    def balanced(self, plan: Plan, splits: Sequence[bool]) -> Plan:
-        """Those that split offload the share at which both of their parts end together."""
-        whole = [each._replace(share=1.0) if each.share < 1 else each for each in plan]
-        if not any(splits):
-            return whole
-        return [
-            each._replace(share=local_s / (local_s + each.clock * remote_s))
-            if split and 0 < local_s < inf and remote_s < inf
-            else each
-            for each, split, local_s, remote_s in zip(
-                whole, splits, self._local_s, self._latencies(whole), strict=True
+    def estimates(self, plan: Plan) -> dict[int, Estimate]:
+        """As if these were the round's only tasks."""
+        if (key := tuple(plan.items())) not in self._estimates:
+            if len(self._estimates) == _MOST_KEPT:
+                self._estimates.clear()
+            self._estimates[key] = self._policy.estimates(
+                [self.requests[each] for each in plan], self.decisions(plan)
             )
-        ]
+        return dict(zip(plan, self._estimates[key], strict=True))
+
+    def cost(self, plan: Plan) -> float:
+        return sum(each.cost for each in self.estimates(plan).values())
+
+    def balanced(self, plan: Plan, splitting: Container[int]) -> Plan:
+        """Those `splitting` offload the share at which both their parts end together, and others all."""
+        whole = {
+            number: each._replace(share=1.0) if each.share < 1 else each for number, each in plan.items()
+        }
+        for number, remote_s in self._latencies(whole).items():
+            local_s, each = self._local_s.get(number, inf), whole[number]
+            if number in splitting and is_offloaded(each) and 0 < local_s < inf and remote_s < inf:
+                whole[number] = each._replace(share=local_s / (local_s + each.clock * remote_s))
+        return whole
 
     def _decide(self, number: int, controls: Controls) -> Decision:
-        decision = self._decisions[number, controls] = controls.decision(self._requests[number])
+        decision = self._decisions[number, controls] = controls.decision(self.requests[number])
         return decision
 
-    def _estimates(self, plan: Plan) -> list[Estimate]:
-        if plan != self._latest[0]:
-            self._latest = plan, self._policy.estimates(self._requests, self.decisions(plan))
-        return self._latest[1]
-
-    def _latencies(self, plan: Plan) -> list[float]:
+    def _latencies(self, plan: Plan) -> dict[int, float]:
         """From now on."""
-        now_s, pairs = self._policy.now_s, zip(self._estimates(plan), self._requests, strict=True)
-        return [each.latency_s - (now_s - task.created_s) for each, (task, _) in pairs]
+        now_s = self._policy.now_s
+        return {
+            number: each.latency_s - (now_s - self.requests[number].task.created_s)
+            for number, each in self.estimates(plan).items()
+        }
 
     def _options(self) -> list[list[Controls]]:
-        requests = self._requests
-        cpus = [cpu_weight(task) if "cpu" in self.controls else 1.0 for task, _ in requests]
-        bands = [
-            {
-                each: band_weight(task, each) if "band" in self.controls else 1.0
-                for each in servers
-                if not each.local
-            }
-            for task, servers in requests
+        weighted = [
+            [self._weighted(request, each) for each in self._places(request)] for request in self.requests
         ]
-        most_cpu, most_band = (
-            max(cpus),
-            max([weight for own in bands for weight in own.values()], default=1.0),
-        )
+        offloaded = [each for options in weighted for each in options if is_offloaded(each)]
+        band = _HEAVIEST / max((each.band for each in offloaded), default=1.0)
+        cpu = _HEAVIEST / max((each.cpu for each in offloaded), default=1.0)
         return [
-            [
-                Controls(
-                    each, band=_HEAVIEST * own.get(each, 0.0) / most_band, cpu=_HEAVIEST * cpu / most_cpu
-                )
-                for each in self._places(request)
-            ]
-            for request, cpu, own in zip(requests, cpus, bands, strict=True)
+            [each._replace(band=each.band * band, cpu=each.cpu * cpu) for each in options]
+            for options in weighted
         ]
+
+    def _weighted(self, request: Request, server: Candidate) -> Controls:
+        band = band_weight(request.task, server) if "band" in self.controls else 1.0
+        return Controls(server, band=band, cpu=cpu_weight(request.task) if "cpu" in self.controls else 1.0)
 
     def _places(self, request: Request) -> list[Candidate]:
         if "server" in self.controls:
@@ -98,10 +87,6 @@ class Planner:
         nearest = min(request.servers, key=lambda server: (server.local, server.distance_m))
         may_stay = "share" in self.controls
         return [each for each in request.servers if each is nearest or (may_stay and each.local)]
-
-
-def replaced(plan: Plan, number: int, controls: Controls) -> Plan:
-    return [*plan[:number], controls, *plan[number + 1 :]]
 
 
 def is_offloaded(controls: Controls) -> bool:
