@@ -21,6 +21,8 @@ NEED_THEIR_OWN_WORLD = {
     "dqn-lagrange": "priced-split",
     "optimal-split": "priced-road",
     "all-cap": "priced-road",
+    **dict.fromkeys(["joint-search", "best-response"], "joint"),
+    **dict.fromkeys(["local-first", "offload-first"], "bit-queues"),
 }
 
 
@@ -145,6 +147,48 @@ def pettingzoo_steps(size, seed):
     return work
 
 
+def fleet_of(vehicles):
+    """`joint` with more cars, and one RSU and stretch of road for each three of them."""
+    rsus = max(2, round(vehicles / 3))
+    ring = {"roads.speeds": ["60 km/h"] * 2 * rsus, "nodes.rsu.count": rsus, "nodes.rsu.range": "400 m"}
+    return {"nodes.car.count": vehicles, **(ring if vehicles > 6 else {})}
+
+
+def round_steps(vehicles, size, seed):
+    """It counts a step of five vehicles as one, and a larger step in proportion. Resets are included."""
+    from vecsim.rl import RoundEnv
+
+    env = RoundEnv("joint", fleet_of(vehicles), slots=3)
+    env.action_space.seed(seed)
+    actions = [env.action_space.sample() for _ in range(100)]
+
+    def work():
+        env.reset(seed=seed)
+        for step in range(steps := max(40, round(size * 10_000 / vehicles))):
+            if env.step(actions[step % 100])[2]:
+                env.reset()
+        return steps * vehicles / 5
+
+    return work
+
+
+def parallel_steps(size, seed):
+    from vecsim.rl import ParallelFleetEnv
+
+    env = ParallelFleetEnv("joint", fleet_of(5))
+    actions = [{agent: env.action_space(agent).sample() for agent in env.possible_agents} for _ in range(100)]
+
+    def work():
+        env.reset(seed=seed)
+        for step in range(steps := round(size * 2000)):
+            env.step(actions[step % 100])
+            if not env.agents:
+                env.reset()
+        return steps
+
+    return work
+
+
 def ciw_queueing(size, seed):
     import ciw
 
@@ -227,6 +271,8 @@ WORKLOADS = {
     "way in: command line": from_the_command_line,
     "way in: Gymnasium": partial(gymnasium_steps, "vecsim/Offload-v0", scenario="volatility"),
     "way in: PettingZoo": pettingzoo_steps,
+    **{f"way in: Round-v0, {count} cars": partial(round_steps, count) for count in (5, 50, 500)},
+    "way in: ParallelFleetEnv": parallel_steps,
     "scale: vehicles and servers": partial(in_town, "ucb", seconds=100),
     "scale: servers": partial(in_town, "ucb", seconds=100, vehicles=288),
     **{f"policy: {name}": partial(with_policy, name) for name in installed()},

@@ -9,12 +9,13 @@ import traceback
 
 import pandas as pd
 
-from vecsim import Decline, Part, Policy
+from vecsim import Buffered, CentralPolicy, Controls, Decline, Part, Policy, RoundPolicy
 from vecsim.plug_ins.loading import installed
 from worlds import run
 
 TOLERANCE = 1e-7
 SPECIAL = {"dqn-lagrange", "optimal-split", "all-cap"}  # they need a server that sells slices
+SPECIAL |= {"local-first", "offload-first"}  # they need slots, and tasks that are no graphs
 
 
 class Erratic(Policy):
@@ -35,6 +36,49 @@ class Erratic(Policy):
             cpu_hz = level * server.cpu_hz if server.local and self.clock else None
             parts.append(Part(server, share, cpu_hz, level * server.power_w if self.power else None))
         return parts
+
+
+class Restless(CentralPolicy):
+    """Buffers tasks, tries decisions before it makes them, and keeps changing clocks, powers and shares."""
+
+    def __init__(self, power=False, band=False):
+        self.power, self.band = power, band
+
+    def decide_batch(self, requests):
+        decisions = [
+            Controls(
+                each.servers[self.rng.integers(len(each.servers))], *self.rng.uniform(0.2, 1, 4)
+            ).decision(each)
+            for each in requests
+        ]
+        assert self.evaluate(requests, decisions) >= 0
+        return [
+            Buffered(servers[-1])
+            if not task.step and servers[-1].affordable and self.rng.random() < 0.6
+            else decision
+            for (task, servers), decision in zip(requests, decisions, strict=True)
+        ]
+
+    def control(self, env, world):
+        vehicles = set()
+        while True:
+            vehicles |= set(world.vehicles)
+            for name in sorted(vehicles):
+                node, (clock, power, share) = world.nodes[name], self.rng.choice([0, 0.3, 1, 1], 3)
+                if node.max_cpu_hz:
+                    node.set_clock(clock * node.max_cpu_hz)
+                if self.power:
+                    node.set_power(power * node.power_w)
+                if self.band:
+                    node.set_band_share(share / 8)
+            yield env.timeout(self.rng.choice([0.25, 0.5, self.rng.exponential(0.3)]))
+
+
+class Untrained(RoundPolicy):
+    def act(self, observation):
+        assert ((observation >= 0) & (observation <= 1)).all()
+        rows = len(self._agents.rounds[self.agent].rows)
+        return self.rng.choice([-1, 1, *self.rng.uniform(-1, 1, 6)], rows * len(self._agents.controls))
 
 
 class Dice(random.Random):
@@ -203,10 +247,15 @@ def run_random(seed, scenario=None, policies=3):
         "power": "bandwidth" in radio and radio["channel"] != "reserved",
     }
     kind = {"policy.fixed-kind.kind": "rsu"} if "fixed-kind" in chosen else {}
+    restless = {"power": "bandwidth" in radio, "band": radio["channel"] == "reserved"}
+    settings = {"policy.Erratic": erratic, "policy.Restless": restless, **kind}
+    if "decision_interval" in scenario:
+        chosen.append(Untrained)
+        settings["policy.Untrained.agents"] = ["centre", "vehicles", "servers"][seed % 3]
     for task_class in scenario["tasks"].values():
-        if "dqn" in chosen and isinstance(task_class.get("every"), str):
+        if isinstance(task_class.get("every"), str):
             task_class.setdefault("phase", "random")  # a central policy leaves it no default
-    results = run([Erratic, *chosen], {"policy.Erratic": erratic, **kind}, base=scenario)
+    results = run([Erratic, Restless, *chosen], settings, base=scenario)
     check_servers(results, scenario)
     return results
 

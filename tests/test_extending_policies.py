@@ -39,6 +39,11 @@ GRAPHS = {
 }
 
 
+def world_for(cls, usual):
+    slotted = {**usual, "reveal": ["gain"], "decision_interval": "0.25 s"}
+    return PRICED if "reserved" in cls.needs else slotted if "rounds" in cls.needs else usual
+
+
 def latency(task, latency_s, energy_j, payment):
     return latency_s
 
@@ -99,7 +104,7 @@ def assert_copies_decide_alike(cls, parameters, changes):
 @pytest.mark.parametrize("name", [name for name in installed() if name != "dqn"])
 def test_a_copy_of_a_shipped_policy_goes_on_as_the_original_would(name):
     cls = load_class(name)
-    assert_copies_decide_alike(cls, PARAMETERS.get(name, {}), PRICED if "reserved" in cls.needs else BUSY)
+    assert_copies_decide_alike(cls, PARAMETERS.get(name, {}), world_for(cls, BUSY))
 
 
 @pytest.mark.parametrize(
@@ -111,7 +116,7 @@ def test_a_policy_is_copied_in_the_middle_of_a_graph(name, parameters):
 
 class LeastService(SlotPolicy):
     def act(self, observation, mask):
-        return observation[4:].reshape(len(mask), -1)[:, 9].argmin()
+        return observation[4:-1].reshape(len(mask), -1)[:, 9].argmin()
 
 
 def test_a_slot_policy_is_copied_with_what_its_observer_has_learnt():
@@ -125,7 +130,7 @@ def test_every_shipped_policy_can_be_extended(name):
             self.log("finished", 1)
 
     changes = {f"policy.Mine.{key}": value for key, value in PARAMETERS.get(name, {}).items()}
-    assert "finished" in run(Mine, PRICED | changes).log["name"].tolist()
+    assert "finished" in run(Mine, world_for(Mine, PRICED) | changes).log["name"].tolist()
 
 
 def test_a_pickle_keeps_what_was_learnt_and_joins_the_run_of_a_holder_that_loads_it():

@@ -226,7 +226,8 @@ def test_invariants_hold_in_a_rough_world(changes):
 
 
 def test_every_shipped_policy_places_a_graph():
-    names = [name for name in installed() if "dqn" not in name]  # those take seconds to load
+    # The first take seconds to load, and a step cannot be buffered.
+    names = [name for name in installed() if "dqn" not in name and not name.endswith("-first")]
     changes = {
         "nodes.y.scheduler": "reserved",
         "nodes.y.price": {"per_mbit": 1, "per_ghz": 1},

@@ -11,6 +11,7 @@ import gymnasium
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from gymnasium.error import ResetNeeded
 from gymnasium.utils.env_checker import check_env
 from pettingzoo.test import api_test, seed_test
@@ -18,7 +19,7 @@ from pettingzoo.test import api_test, seed_test
 import vecsim
 from vecsim.rl import FleetEnv, OffloadEnv
 from vecsim.workbench.checks import CASES, WORLD
-from worlds import ROOT, SIMPLE, exactly
+from worlds import ROOT, SIMPLE, exactly, run
 
 SHORT = {"duration": "40 s"}
 CHURN = CASES["servers leave with work, and return"]
@@ -72,7 +73,7 @@ def test_a_vector_environment_has_different_worlds_and_a_mask_at_every_step():
 def test_stable_baselines_can_make_it_by_name():
     from stable_baselines3.common.env_util import make_vec_env
 
-    assert make_vec_env("vecsim/Offload-v0", 2, env_kwargs={"overrides": SHORT}).reset().shape == (2, 88)
+    assert make_vec_env("vecsim/Offload-v0", 2, env_kwargs={"overrides": SHORT}).reset().shape == (2, 89)
 
 
 @pytest.mark.parametrize("kind", [OffloadEnv, FleetEnv])
@@ -185,7 +186,8 @@ def test_a_crowd_of_servers_leaves_room_for_each_kind(simple):
 def test_the_observation_by_hand(simple):
     env = simple({"duration": "6 s", "tasks.job.every": "3 s", "nodes.edge.position": ["100 m", "0 m"]})
     env.reset()
-    task, local, edge = np.split(env.step(1)[0], [4, 16])
+    task, local, edge, time_left = np.split(env.step(1)[0], [4, 16, 28])
+    assert time_left.tolist() == [0.5]
     assert task.tolist() == [0.5, 0.5, 0, 0]
     assert local.tolist() == [1, 1, 0, 0, 0, 0, 0, 0, 1, 0, 0, 0]
     assert edge.tolist() == [1, 0, 0, 0, 1, 0, 0.25, 0, 0.5, 0.5, 0, 0]
@@ -210,6 +212,18 @@ def test_a_slot_policy_sees_what_the_environment_showed(slots):
     same_tasks(env.table(), vecsim.run(WORLD, policies=[Trained], overrides=CHURN).tasks)
 
 
+@pytest.mark.parametrize(
+    "multiply", [np.matmul, lambda seen, weights: torch.tensor(seen) @ torch.tensor(weights)]
+)
+def test_a_model_from_before_the_time_left_is_refused(multiply):
+    class Earlier(vecsim.SlotPolicy):
+        def act(self, observation, mask):
+            return multiply(observation, np.zeros((28, 2), np.float32)).argmax()
+
+    with pytest.raises(vecsim.PolicyError, match=r"takes 28 numbers, but the observation has 29.*time left"):
+        run(Earlier, {"policy.Earlier.slots": 2})
+
+
 def test_misuse_is_explained_and_harmless(simple):
     env = simple()
     with pytest.raises(ResetNeeded):
@@ -223,9 +237,9 @@ def test_misuse_is_explained_and_harmless(simple):
     assert env.step(np.array(1))[1] == exactly(-2.5)
     with pytest.raises(ResetNeeded):
         env.step(0)
-    for run in (-1, 0.5):
+    for number in (-1, 0.5):
         with pytest.raises(vecsim.InputError, match="'run' must be a whole number"):
-            env.reset(options={"run": run})
+            env.reset(options={"run": number})
     with pytest.raises(vecsim.InputError, match="slots must be"):
         simple(slots=1)
     with pytest.raises(vecsim.InputError, match="no decision to make"):

@@ -10,10 +10,16 @@ class Need(NamedTuple):
     is_met: Callable[[Scenario], object]
     fix: str
     settings: dict[str, Any]  # that give it. `{server}` stands for a group of servers.
+    symptom: str = ""  # in the error of a policy that relies on it where it is lacking
 
 
 def _revealed(secret: str) -> Need:
-    return Need(lambda scenario: secret in scenario.reveal, f'Add "{secret}" to reveal.', {})
+    return Need(
+        lambda scenario: secret in scenario.reveal,
+        f'Add "{secret}" to reveal.',
+        {},
+        f'"{secret}" to `reveal`',
+    )
 
 
 def _scheduler(name: str) -> Need:
@@ -21,6 +27,7 @@ def _scheduler(name: str) -> Need:
         lambda scenario: any(group.scheduler == name for group in scenario.nodes.values()),
         f'Set scheduler = "{name}" on a server.',
         {"nodes.{server}.scheduler": name},
+        f'needs scheduler = "{name}"',
     )
 
 
@@ -29,6 +36,7 @@ def _channel(name: str) -> Need:
         lambda scenario: scenario.radio and scenario.radio.channel == name,
         f'Set channel = "{name}" in [radio].',
         {"radio.channel": name},
+        f'needs channel = "{name}"',
     )
 
 
@@ -57,5 +65,6 @@ NEEDS = {
         lambda scenario: scenario.slot or scenario.decision_interval,
         "Set a slot or a decision_interval.",
         {"slot": "0.5 s"},
+        "needs slots",
     ),
 }

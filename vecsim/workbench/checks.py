@@ -101,7 +101,10 @@ def _fault(attempt: Callable[[], object]) -> str | None:
     try:
         attempt()
     except (InputError, RunError) as error:
-        return str(error)
+        lacking = [name for name, need in NEEDS.items() if need.symptom and need.symptom in str(error)]
+        return "".join(
+            [str(error), *(f"\nTo have it here, add '{name}' to the class's `needs`." for name in lacking)]
+        )
     return None
 
 

@@ -88,7 +88,7 @@ class Evaluator:
         world = KnownWorld(self._topology, self._visibility)
         self._resume_uploads(world, now)
         trials = {job: self._start(world, job, parts, now) for job, parts in decided}
-        world.calendar.run(inf)
+        world.calendar.run(NEVER_S)
         return [_estimate(job := _job_of(each, now), trials[job], now) for each in requests]
 
     def _start(self, world: KnownWorld, job: Job, parts: list[Allocation], now: float) -> _TrialJob:
@@ -171,9 +171,10 @@ def _estimate(job: Job, join: _TrialJob, now: float) -> Estimate:
     task, owner, energy_j, payment = job.task, job.lifecycle.owner, 0.0, 0.0
     for trial in join.trials:
         energy_j, payment = energy_j + trial.energy_j, payment + trial.payment
+    has_ended = not join.stopped and all(trial.has_ended() for trial in join.trials)
     join.trials = []  # breaks the cycle, so that memory is freed without the garbage collector
     latency_s = join.ended_s - task.created_s
-    if not join.failed and (join.stopped or latency_s > NEVER_S):
+    if not (join.failed or has_ended):
         return _INFEASIBLE
     if join.failed:
         cost = owner.failure.so_far(task, task.created_s, join.ended_s, energy_j, payment)

@@ -78,6 +78,7 @@ class KnownWorld:
         self.calendar.now = self._now = topology.calendar.now
         self._topology = copy = Topology(self.calendar, topology.horizon_s, topology.on_break)
         copy.shadowing, copy.hides_shadowing = topology.shadowing, not sees_links(visibility)
+        copy.frozen_s = self._now
         if topology.backhaul is not None:
             copy.backhaul = topology.backhaul.copy(visibility.shows("rate"))
         self._stages: dict[Stage, Stage] = {END: END}

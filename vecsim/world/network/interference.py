@@ -77,6 +77,7 @@ class InterferingBand(VaryingBand):
 
     def _gains(self, nodes: list[Terminal], end: Terminal, station: Terminal, now: float) -> list[float]:
         """Mean gains. A node does not hear itself."""
+        now = now if self._topology.frozen_s is None else self._topology.frozen_s
         if (shadowing := self._topology.shadowing) and self._topology.hides_shadowing:
             gains = [
                 shadowing.usual_gain(node.index, end.index, distance_m(node.track, end.track, now))

@@ -25,7 +25,9 @@ class Topology:
         self.version = 0  # rises whenever a station or a wire comes or goes
         self.backhaul: Backhaul | None = None
         self.shadowing: Shadowing | None = None
-        self.hides_shadowing = False  # in a policy's trial of a decision, unless it may know the gains
+        # In a policy's trial of a decision, nodes stay where they are at this time, and gains may be hidden.
+        self.frozen_s: float | None = None
+        self.hides_shadowing = False
         self.neighbours: NeighbourIndex | None = None
 
     def changed(self, terminal: Terminal) -> None:

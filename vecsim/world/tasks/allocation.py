@@ -5,6 +5,7 @@ from __future__ import annotations
 from math import inf
 from typing import TYPE_CHECKING
 
+from vecsim.formulas.scalar import STOPPED
 from vecsim.policy.types import Task
 from vecsim.world.network.link import RadioLink
 from vecsim.world.nodes.node import Node
@@ -76,9 +77,10 @@ class Allocation:
         timed_j = 0.0
         if energy.charges_airtime:
             transmitter = self.vehicle.transmitter
-            power_w, band_share = (
-                self.power_w or transmitter.power_w,
-                self.band_share or transmitter.band_share,
+            power_w = self.power_w or transmitter.power_w
+            # With no share it stays off the air, and spends nothing until it has one again.
+            band_share = self.band_share or (
+                0.0 if transmitter.band_share == STOPPED else transmitter.band_share
             )
             air_s = energy.expected_airtime_s(self.link, key, bits, power_w, band_share, now)
             timed_j = energy.timed_j(self.vehicle, power_w, air_s, 0.0)
