@@ -16,6 +16,7 @@ from vecsim.plug_ins.specs import PolicySpec
 from vecsim.recording.recorder import Tables
 from vecsim.rl.episode import Episode
 from vecsim.study.plan import plan
+from vecsim.study.run import rare_collections
 from vecsim.world.progress import ProgressReporter
 from vecsim.world.world import World
 
@@ -80,7 +81,8 @@ class BaseEnv(Generic[E]):
     def _play(self, regret: bool, actions: Iterable[Any] = ()) -> E:
         scenario = self._scenario.model_copy(update={"seed": self._seed, "regret": regret})
         build = partial(World, scenario, self._inputs, self._spec, self._run, ProgressReporter())
-        episode: E = self._episode_class(build, actions)
+        with rare_collections():
+            episode: E = self._episode_class(build, actions)
         return episode
 
     def _running(self) -> E:

@@ -21,6 +21,7 @@ from vecsim.rl.base import BaseEnv
 from vecsim.rl.episode import Ended
 from vecsim.rl.rewards import Reward, RewardByTask
 from vecsim.rl.round_episode import Paid, RoundEpisode
+from vecsim.study.run import rare_collections
 from vecsim.world.world import World
 
 RewardChoice = type[Reward] | Callable[[Ended], float]
@@ -85,7 +86,8 @@ class RoundBase(BaseEnv[RoundEpisode]):
 
     def _act(self, actions: Mapping[str, Any]) -> tuple[RoundEpisode, dict[str, Paid]]:
         episode = self._running()
-        paid = episode.act(actions)
+        with rare_collections():
+            paid = episode.act(actions)
         self._check_start(episode)
         return episode, paid
 
