@@ -23,6 +23,7 @@ UNCOMPILED = {
     "processes",
     "progress",
     "shadowing",
+    "spectrum",
     "time_slots",
 }
 BESIDES = [

@@ -120,7 +120,10 @@ def random_radio(dice):
         **{"bandwidth": "1 MHz", "noise": "-92 dBm", "path_loss": loss},
         **({"frequency": "5.9 GHz"} if loss is three_gpp else {}),
         **dice.maybe(0.3, fading=fading),
-        **dice.maybe(0.25 * (channel != "reserved"), interference=True),
+        **dice.maybe(0.25 * (channel != "reserved"), interference=dice.choice([True, True, "held"])),
+        **dice.maybe(0.3 * (channel == "own"), channel="noma"),
+        **dice.maybe(0.4 * (channel == "own"), channel="contended"),
+        **dice.maybe(0.2 * (channel != "reserved"), subchannels=2),
     }
 
 

@@ -209,7 +209,12 @@ def test_neither_does_the_battery():
 
 
 def test_energy_does_not_give_shadowing_away():
-    radio = {**SHANNON["radio"], "path_loss": {"model": "3gpp-urban"}, "frequency": "5.9 GHz"}
+    radio = {
+        **SHANNON["radio"],
+        "path_loss": {"model": "3gpp-urban"},
+        "frequency": "5.9 GHz",
+        "max_efficiency": "inf",
+    }
     near = {**SHANNON, "radio": radio, "nodes.edge.position": ["15 m", "0 m"], "nodes.car.count": 5}
     shown, tasks = seen("energy_j", near)
     loss_db = 32.4 + 21 * np.log10(np.hypot(15, 8.4)) + 20 * np.log10(5.9)  # always in sight within 18 m

@@ -10,8 +10,8 @@ from vecsim import Buffered, CentralPolicy, Controls, Decline, Part
 from worlds import exactly, run
 
 STILL = {
-    "duration": "20 s",
-    "decision_interval": "10 s",
+    "duration": "200 s",
+    "decision_interval": "100 s",
     "reveal": ["rate", "cpu"],
     "retries": 0,
     "cost": {"energy_weight": 0.5, "payment_weight": 0.01},
@@ -21,7 +21,7 @@ STILL = {
     },
     "tasks": {
         "job": {
-            **{"from": "car", "every": "5 s", "output": "0.2 Mbit", "cycles_per_bit": 500},
+            **{"from": "car", "every": "50 s", "output": "0.2 Mbit", "cycles_per_bit": 500},
             "input": {"uniform": ["0.2 Mbit", "1 Mbit"]},
         }
     },
@@ -45,14 +45,20 @@ WORLDS = {
     "queues": {},
     "cores": {"nodes.edge.cores": 2},
     "processor sharing": {"nodes.edge.scheduler": "shared"},
-    "deadline order": {"nodes.edge.scheduler": "deadline", "tasks.job.deadline": {"uniform": ["6 s", "9 s"]}},
+    "deadline order": {
+        "nodes.edge.scheduler": "deadline",
+        "tasks.job.deadline": {"uniform": ["60 s", "90 s"]},
+    },
     "reserved": RESERVED,
     "prices": RESERVED | {"nodes.edge.price": {"per_mbit": 1, "per_ghz": 2}, "tasks.job.budget": 3},
     "a shared band": {"radio.channel": "shared"},
     "interference": {"radio.interference": True},
     "turns and interference": {"radio.interference": True, "radio.channel": "shared"},
-    "a fade for each round": {"radio.fading": {"model": "rician", "k_factor": "9 dB", "coherence": "10 s"}},
+    "a fade for each round": {"radio.fading": {"model": "rician", "k_factor": "9 dB", "coherence": "100 s"}},
     "a fade for each task": {"radio.fading": {"model": "rician", "k_factor": "9 dB", "coherence": "task"}},
+    "NOMA": {"radio.channel": "noma", "radio.interference": True},
+    "contention": {"radio.channel": "contended", "radio.sensing": "-70 dBm"},
+    "held sub-channels": {"radio.subchannels": 3, "radio.interference": "held", "radio.channel": "shared"},
     "wires": WIRED,
     "drops": {"tasks.job.deadline": "0.25 s", "tasks.job.drop": True, "cost.failure": 3},
     "full queues": {"nodes.edge.queue_limit": 1, "cost.failure": 3},

@@ -21,6 +21,7 @@ SHORT = {
     "lodco": "3 s",
     "qeco": "20 s",
     "joint": "5 s",
+    "subchannels": "1 s",
     "bit-queues": "0.2 s",
 }
 
@@ -29,7 +30,11 @@ def fingerprint(name):
     if name.startswith("priced"):
         policies, changes = ["optimal-split", "all-cap"], {}
     else:
-        policies = None if name in ("lodco", "joint", "bit-queues") else ["qeva-ucb", "random", "optimal"]
+        policies = (
+            None
+            if name in ("lodco", "joint", "bit-queues", "subchannels")
+            else ["qeva-ucb", "random", "optimal"]
+        )
         changes = {"duration": SHORT.get(name, "60 s" if name == "pipeline" else "600 s"), "warmup": "0 s"}
     tasks = vecsim.run(name, policies=policies, overrides={**changes, "sweep": None}, runs=1, jobs=1).tasks
     # Sums, not digits, for the floats: their last place differs from one maths library to another.

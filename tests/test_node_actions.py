@@ -250,7 +250,7 @@ def test_bit_queues_follow_the_papers_recursion(name):
             env.process(super().control(env, world))
             while True:
                 yield world.next_round()
-                self.log("snr", world.nodes["middle"].servers[1].snr)
+                self.log("snr", 2 * self.published["snr_per_watt"]["middle"])
 
     results = vecsim.run("bit-queues", policies=[Watched], runs=1, overrides={"duration": "0.3 s"}, jobs=1)
     logged = results.log.groupby("name")["value"].agg(list)

@@ -57,6 +57,8 @@ REFERENCE_LOSS_DB = {
     ("3gpp-highway", "cdv", "nlos"): {10: 80.0605, 100: 110.0605, 1000: 140.0605},
     ("3gpp-urban", "bs", "los"): {10: 72.9380, 100: 86.2362, 1000: 109.7252, 5000: 137.6794},
     ("3gpp-urban", "bs", "nlos"): {10: 82.5131, 100: 106.1356, 1000: 144.7641, 5000: 172.0753},
+    ("3gpp-highway", "bs", "los"): {10: 77.3784, 100: 87.2965, 1000: 108.5577},
+    ("3gpp-highway", "bs", "nlos"): {10: 77.3784, 100: 95.7718, 1000: 133.5223, 5000: 160.5169},
     ("3gpp-urban", "rsu", "los"): {10: 69.8591, 100: 88.4122, 1000: 119.3114, 5000: 147.2696},
     ("3gpp-urban", "rsu", "nlos"): {10: 76.7563, 100: 107.9432, 1000: 143.1886, 5000: 167.8617},
 }
@@ -66,7 +68,13 @@ def losses_db(path_loss, changes):
     """Of every link that the policy is offered, from the rates that it sees."""
     rates = []
     policy = deciding(lambda task, servers: rates.extend(each.rate_bps for each in servers[1:]) or servers[0])
-    radio = {**SHANNON, "noise": "1e-21 W", "frequency": "5 GHz", "path_loss": path_loss}
+    radio = {
+        **SHANNON,
+        "noise": "1e-21 W",
+        "frequency": "5 GHz",
+        "path_loss": path_loss,
+        "max_efficiency": "inf",
+    }
     run(policy, {"radio": radio, "reveal": ["rate"], "regret": False, **changes})
     return 210 - 10 * np.log10(2 ** (np.array(rates) / 1e6) - 1)
 
@@ -88,6 +96,11 @@ def test_line_of_sight_probabilities():
     assert propagation.v2v_los_probability(d2, True) == pytest.approx([0.9995, 0.8403, 0.5150], abs=1e-4)
     assert propagation.mast_los_probability(d2, True) == pytest.approx([1, 0.3477, 0.0363], abs=1e-4)
     assert propagation.mast_los_probability(d2, False) == pytest.approx([1, 0.2310, 0.0360], abs=1e-4)
+
+
+def test_the_rural_model_beyond_its_breakpoint_and_its_line_of_sight():
+    assert propagation.rural_loss(10_000, 5, 35, 1.5, False) == pytest.approx(140.3896, abs=1e-3)
+    assert propagation.rural_los_probability(np.array([5, 1010])) == pytest.approx([1, np.exp(-1)])
 
 
 def many_links(kind):

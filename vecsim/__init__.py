@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from vecsim.errors import InputError, PolicyError, RunError
-from vecsim.plug_ins.bases import Cost, Mobility, PathLoss, Process, Scheduler
+from vecsim.plug_ins.bases import Cost, Mobility, PathLoss, Process, Rates, Scheduler
 from vecsim.policy.base import CentralPolicy, Policy
 from vecsim.policy.rounds.view import Controls, Round, Row
 from vecsim.policy.types import (
@@ -20,6 +20,7 @@ from vecsim.policy.types import (
     Request,
     Step,
     Task,
+    Transmission,
     WorldView,
 )
 
@@ -55,6 +56,7 @@ __all__ = [
     "Policy",
     "PolicyError",
     "Process",
+    "Rates",
     "Request",
     "Results",
     "Round",
@@ -67,6 +69,7 @@ __all__ = [
     "Slots",
     "Step",
     "Task",
+    "Transmission",
     "WorldView",
     "open_results",
     "read_traffic",

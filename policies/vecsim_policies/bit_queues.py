@@ -44,7 +44,9 @@ class _Greedy(CentralPolicy):
                 vehicle.set_clock(vehicle.max_cpu_hz)  # it cannot choose, so it does all that it can
             return
         name, bits = vehicle.name, vehicle.unsent_bits
-        snr, self._last_snr[name] = self._last_snr.get(name, server.snr), server.snr
+        per_watt = self.published.get("snr_per_watt", {})  # from a plug-in such as zero forcing
+        present = per_watt[name] * vehicle.power_w if name in per_watt else server.snr
+        snr, self._last_snr[name] = self._last_snr.get(name, present), present
         per_bit, wanted_bps = self._cycles_per_bit.get(name, 1.0), bits / slot_s
         most_sent_bps = formulas.shannon_rate(server.bandwidth_hz, snr)
         most_local_bps = vehicle.max_cpu_hz / per_bit

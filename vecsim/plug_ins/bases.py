@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from vecsim.policy.types import CostFunction, Task, WorldView
+from vecsim.policy.types import CostFunction, Task, Transmission, WorldView
 
 if TYPE_CHECKING:
     from numpy.random import Generator
@@ -47,6 +47,21 @@ class Process(ABC):
     @abstractmethod
     def run(self, env: Environment, world: WorldView) -> Iterator[Event]:
         """A generator of SimPy events. It runs from time 0 until `duration`."""
+
+
+class Rates(ABC):
+    """The rates of all transfers that are on the air together: for MIMO, a reflecting surface or a table."""
+
+    rng: Generator  # its own, and set before `__init__` runs, as is the next
+    published: dict[str, Any]  # what it puts here, policies can read
+    world: WorldView  # the true one, from the first `on_slot` on
+
+    def on_slot(self, number: int) -> None:
+        """Called at time 0, and at the start of each later slot. Draw and change state only here."""
+
+    @abstractmethod
+    def rates(self, transfers: list[Transmission]) -> Iterable[float]:
+        """In bit/s, one for each. It is also asked about what never happens, so it must change nothing."""
 
 
 class Scheduler(ABC):

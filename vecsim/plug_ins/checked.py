@@ -10,13 +10,15 @@ from numpy.random import Generator
 
 from vecsim import formulas
 from vecsim.errors import SettingError
+from vecsim.plug_ins.bases import Rates
 from vecsim.plug_ins.loading import describe, load_plug_in
 from vecsim.plug_ins.sources import all_located
 from vecsim.plug_ins.specs import new_plug_in
-from vecsim.policy.types import CostFunction, Task
+from vecsim.policy.types import CostFunction, Task, Transmission
 from vecsim.scenario.plug_ins import PlugIn
 from vecsim.scenario.settings import Scenario
 
+_RATES = "radio.rates"
 _WAYPOINTS_A_SECOND = 1000  # with ten seconds' worth to start with
 _PROBES_M = [10 ** (step / 20) for step in range(181)]  # as far as the search for a link's reach goes
 
@@ -51,6 +53,9 @@ class PlugIns:
                 raise SettingError(key, f"{problem} Return its envelope, and leave the ripple to fading.")
         return lambda distance_m: gain(max(distance_m, formulas.NEAR_FIELD_M))
 
+    def rates(self, rng: Generator) -> "CheckedRates | None":
+        return CheckedRates(self.new(_RATES, rng)) if _RATES in self._used else None
+
     def waypoints(
         self, group: str, start: tuple[float, float], rng: Generator
     ) -> Iterator[tuple[float, float, float]]:
@@ -69,9 +74,30 @@ class PlugIns:
             raise SettingError(key, "it gave no waypoint. Start with (0, *start).")
 
     def new(self, key: str, rng: Generator | None = None) -> Any:
-        """`rng` is for a process."""
+        """`rng` is for a process or a rate model."""
         plug_in, cls = self._used[key]
         return new_plug_in(cls, all_located(plug_in.parameters), rng)
+
+
+class CheckedRates:
+    def __init__(self, plug_in: Rates) -> None:
+        self.plug_in = plug_in
+
+    def on_slot(self, number: int) -> None:
+        try:
+            self.plug_in.on_slot(number)
+        except Exception as error:
+            raise SettingError(_RATES, f"in slot {number}: {describe(error)}") from error
+
+    def __call__(self, transfers: list[Transmission]) -> list[float]:
+        try:
+            rates = [float(rate) for rate in self.plug_in.rates(transfers.copy())]
+        except Exception as error:
+            raise SettingError(_RATES, describe(error)) from error
+        if len(rates) != len(transfers) or not all(0 <= rate < inf for rate in rates):
+            expected = f"a finite rate of 0 or more for each of {len(transfers)} transfers"
+            raise SettingError(_RATES, f"it must return {expected}. It gave {rates!r:.200}.")
+        return rates
 
 
 class _Guarded:

@@ -13,7 +13,7 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 from vecsim.errors import InputError, PolicyError, SettingError, suggest
-from vecsim.plug_ins.bases import Cost, Mobility, PathLoss, Process, Scheduler
+from vecsim.plug_ins.bases import Cost, Mobility, PathLoss, Process, Rates, Scheduler
 from vecsim.plug_ins.imports import as_script, watch_imports
 from vecsim.plug_ins.sources import LIBRARIES, OUR_PACKAGES, located, top_level
 from vecsim.policy.base import CentralPolicy, Policy
@@ -41,6 +41,7 @@ _FAMILIES = {  # by the setting that names one
     "mobility": Family("mobility model", "vecsim.mobility", (Mobility,)),
     "path_loss": Family("path-loss model", "vecsim.path_loss", (PathLoss,)),
     "processes": Family("process", "vecsim.processes", (Process,)),
+    "rates": Family("rate model", "vecsim.rates", (Rates,)),
     "scheduler": Family("scheduler", "vecsim.schedulers", (Scheduler,)),
 }
 

@@ -14,7 +14,7 @@ from numpy.random import Generator, default_rng
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from vecsim.errors import InputError, SettingError, suggest
-from vecsim.plug_ins.bases import Process
+from vecsim.plug_ins.bases import Process, Rates
 from vecsim.plug_ins.loading import PolicyClass, describe, installed, load_class, load_plug_in, usable_class
 from vecsim.policy.base import BasePolicy, CentralPolicy, Policy
 from vecsim.policy.context import Context
@@ -52,12 +52,14 @@ def instantiate(
 
 
 def new_plug_in(cls: type[Any], parameters: dict[str, Any], rng: Generator | None) -> Any:
-    if not issubclass(cls, Process):
+    if not issubclass(cls, Process | Rates):
         return cls(**deepcopy(parameters))
-    process: Any = object.__new__(cls)
-    process.rng = rng
-    process.__init__(**deepcopy(parameters))
-    return process
+    plug_in: Any = object.__new__(cls)
+    plug_in.rng = rng
+    if isinstance(plug_in, Rates):
+        plug_in.published = {}
+    cls.__init__(plug_in, **deepcopy(parameters))
+    return plug_in
 
 
 def resolve(scenario: Scenario, folder: Path, chosen: Sequence[PolicyChoice] | None) -> list[PolicySpec]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from math import nan
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -27,6 +27,7 @@ class BasePolicy:
     cost: CostFunction  # the scenario's: cost(task, latency_s, energy_j, payment)
     run: int  # which replication this is, from 0
     has_battery: bool
+    published: Mapping[str, Any]  # what the scenario's `radio.rates` plug-in tells all policies
     explaining = False  # whether anyone listens to `explain`
     _context: Context
 
@@ -102,7 +103,7 @@ class CentralPolicy(BasePolicy, ABC):
 
     def evaluate(self, requests: Sequence[Request], decisions: Sequence[Decision]) -> float:
         """What these tasks would cost together, from what it may know. It is inf if they break a limit."""
-        return sum([each.cost for each in self.estimates(requests, decisions)], 0.0)
+        return sum([each.cost for each in self._context.estimates([*requests], [*decisions])], 0.0)
 
     def estimates(self, requests: Sequence[Request], decisions: Sequence[Decision]) -> list[Estimate]:
         """As `evaluate`, for each task. Nothing is carried out."""

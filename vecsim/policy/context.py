@@ -1,6 +1,7 @@
 """What the run offers to a policy besides its candidates."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from types import MappingProxyType
 from typing import Any, NamedTuple, Self
 
 from vecsim import formulas
@@ -30,6 +31,7 @@ class Outline(NamedTuple):
     fades_by_task: bool  # so that a link has no gain without a task
     fleet: list[str] | None  # the vehicles that make tasks, unless traffic sets who they are
     stations: list[str] | None  # likewise, those that vehicles reach by radio
+    subchannels: int  # the most that a station has
     unavailable: dict[str, str]  # the controls that would have no effect, and why
 
 
@@ -39,6 +41,7 @@ class Context:
     run = 0
     cost: CostFunction
     listener: Listener | None = None
+    published: Mapping[str, Any] = MappingProxyType({})
 
     def __init__(self) -> None:
         self.cost = formulas.weighted_cost(1.0, 0.0, 0.0)

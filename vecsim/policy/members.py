@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from vecsim.errors import InputError
 from vecsim.policy.context import Context, Detached
 
-FROM_CONTEXT = ("_context", "run", "has_battery", "explaining")  # what `_attached` sets
+FROM_CONTEXT = ("_context", "run", "has_battery", "explaining", "published")  # what `_attached` sets
 _GIVEN = ("cost", "rng", "run", "has_battery")  # which a policy's class must not define
 
 
@@ -83,7 +83,7 @@ def _blank(cls: type[Any], rng: Any, context: Context) -> Any:
 
 def _attached(cls: type[Any], context: Context) -> Any:
     policy = object.__new__(cls)
-    policy._context, policy.run = context, context.run
+    policy._context, policy.run, policy.published = context, context.run, context.published
     policy.has_battery = context.battery_j() < inf
     policy.explaining = context.listener is not None
     return policy

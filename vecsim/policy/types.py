@@ -123,6 +123,10 @@ class Candidate(Protocol):
         """Whether an upload's power can be set. It cannot where the rate is fixed."""
 
     @property
+    def subchannels(self) -> int:
+        """How many its station has, or 1. `snr`, `bandwidth_hz` and the rates are those of one."""
+
+    @property
     def free_band(self) -> float:
         """The share of a reserved band that is left; 1 for any other."""
 
@@ -173,6 +177,7 @@ class Part:
     # The parts of a round that name no slice, or no share of a band, divide what is free by these.
     cpu_weight: float = 1.0
     band_weight: float = 1.0
+    subchannel: int | None = None  # of its station, from 0. None is the least used when it is sent.
 
 
 @dataclass(frozen=True, slots=True)
@@ -225,6 +230,21 @@ class Ending(NamedTuple):
     payment: float
     cost: float
     reason: str | None  # why it failed
+
+
+class Transmission(NamedTuple):
+    """A transfer on the air, as a `Rates` plug-in sees it."""
+
+    vehicle: str
+    station: str
+    up: bool  # whether the vehicle is the sender
+    power_w: float
+    gain: float  # of its own link, with the scenario's path loss and fading
+    bandwidth_hz: float  # of its sub-channel, as is the noise
+    noise_w: float
+    subchannel: int
+    sender_m: tuple[float, float]  # x and y
+    receiver_m: tuple[float, float]
 
 
 class NodeView(Protocol):

@@ -2,16 +2,25 @@
 
 from vecsim.errors import SettingError, suggest
 from vecsim.scenario.nodes import ALWAYS, NodeGroup
-from vecsim.scenario.places import Along, Drift, Driving, Grid, Line, Points, Sites, Still
+from vecsim.scenario.places import Along, Drift, Driving, Line, Points, Sites, Still
 from vecsim.scenario.plug_ins import PlugIn
-from vecsim.scenario.radio import ThreeGpp
+from vecsim.scenario.radio_checks import check_radio, check_spectrum
 from vecsim.scenario.settings import Scenario
 from vecsim.scenario.table import ZERO
 
 MAX_DRIFT_DEPTH = 20
 NEEDS_FAILURE_COST = "must be set, as '{}' has no CPU and can lose tasks. Give the cost of losing one."
 
-_STATION_KEYS = ("range", "energy_per_bit", "rate", "bandwidth", "transfer_limit")
+_STATION_KEYS = (
+    "range",
+    "energy_per_bit",
+    "rate",
+    "bandwidth",
+    "frequency",
+    "channel",
+    "subchannels",
+    "transfer_limit",
+)
 _SERVER_KEYS = ("backhaul", "broadcast_interval", "price", "remote")
 
 
@@ -22,7 +31,7 @@ def check(scenario: Scenario) -> None:
         _check_wiring(scenario, f"backhaul.{name}.between", wiring.between)
     for name, group in scenario.nodes.items():
         _check_role(scenario, name, group)
-        _check_radio(scenario, name, group)
+        check_radio(scenario, name, group)
         _check_energy(scenario, name, group)
         _check_scheduler(scenario, name, group)
         _check_placement(scenario, name, group)
@@ -32,11 +41,7 @@ def check(scenario: Scenario) -> None:
             raise SettingError(f"tasks.{name}.every", 'missing. For example: every = "1 s"')
         for source in task_class.sources:
             _check_source(scenario, f"tasks.{name}.from", source)
-    loss = scenario.radio and scenario.radio.path_loss
-    if isinstance(loss, ThreeGpp) and loss.buildings and not isinstance(scenario.roads, Grid):
-        raise SettingError(
-            "radio.path_loss.buildings", 'needs [roads] with model = "grid", whose blocks they are.'
-        )
+    check_spectrum(scenario)
 
 
 def _group(scenario: Scenario, key: str, name: str) -> NodeGroup:
@@ -77,26 +82,6 @@ def _check_role(scenario: Scenario, name: str, group: NodeGroup) -> None:
                 raise SettingError(f"{key}.{setting}", "has no effect, as a cloud has no radio. Remove it.")
     if group.outages and not (group.is_server or scenario.is_station(name)):
         raise SettingError(f"{key}.outages", "are for servers. For a vehicle, use link_outages or present.")
-
-
-def _check_radio(scenario: Scenario, name: str, group: NodeGroup) -> None:
-    radio = scenario.radio
-    if radio is None:
-        if scenario.is_station(name):
-            raise SettingError("radio", 'missing. Servers need a [radio] table, such as rate = "100 Mbit/s".')
-        return
-    if group.bandwidth and (radio.rate or radio.interference or group.rate):
-        raise SettingError(f"nodes.{name}.bandwidth", "cannot stand beside a fixed rate or interference.")
-    if group.rate and (radio.interference or isinstance(radio.path_loss, ThreeGpp)):
-        raise SettingError(f"nodes.{name}.rate", "cannot stand beside interference or 3gpp path loss.")
-    if group.transfer_limit and (radio.channel != "shared" or radio.interference):
-        raise SettingError(f"nodes.{name}.transfer_limit", 'needs channel = "shared", without interference.')
-    if group.height and not isinstance(radio.path_loss, ThreeGpp):
-        raise SettingError(f"nodes.{name}.height", "has no effect: only the 3gpp models of path_loss use it.")
-    if group.height and group.height <= 1:
-        raise SettingError(
-            f"nodes.{name}.height", "must be above 1 m, the 3gpp models' height of the ground."
-        )
 
 
 def _check_energy(scenario: Scenario, name: str, group: NodeGroup) -> None:

@@ -33,7 +33,7 @@ def _scheduler(name: str) -> Need:
 
 def _channel(name: str) -> Need:
     return Need(
-        lambda scenario: scenario.radio and scenario.radio.channel == name,
+        lambda scenario: name in scenario.channels.values(),
         f'Set channel = "{name}" in [radio].',
         {"radio.channel": name},
         f'needs channel = "{name}"',
@@ -46,6 +46,14 @@ NEEDS = {
     **{name: _scheduler(name) for name in ("fifo", "reserved", "shared", "priority", "deadline")},
     "band": _channel("reserved"),
     "shared-band": _channel("shared"),
+    "noma": _channel("noma"),
+    "contended": _channel("contended"),
+    "subchannels": Need(
+        lambda scenario: any(scenario.subchannels(name) > 1 for name in scenario.channels),
+        "Set subchannels in [radio].",
+        {"radio.subchannels": 4},
+        "Set `subchannels`",
+    ),
     "interference": Need(
         lambda scenario: scenario.radio and scenario.radio.interference,
         "Set interference = true in [radio].",

@@ -11,7 +11,7 @@ from vecsim.scenario.distributions import Distribution
 from vecsim.scenario.fields import Drawn, Fixed
 from vecsim.scenario.places import Driving, Mobility, Position, Still, Trace
 from vecsim.scenario.plug_ins import PlugIn
-from vecsim.scenario.radio import Bandwidth, Rate
+from vecsim.scenario.radio import Access, Bandwidth, Frequency, Rate, Subchannels
 from vecsim.scenario.table import (
     ZERO,
     Count,
@@ -97,6 +97,9 @@ class NodeDefaults(Table):
     height: Length | None = None
     rate: Rate | None = None
     bandwidth: Bandwidth | None = None
+    frequency: Frequency | None = None
+    channel: Access | None = None
+    subchannels: Subchannels | None = None
     range: Annotated[Distribution, Drawn(Fixed(units.LENGTH, infinite=True))] | None = None
     power: DrawnPower | None = None
     backhaul: Annotated[Distribution, Drawn(Fixed(units.TIME, zero=True))] | None = None

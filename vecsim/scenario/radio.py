@@ -3,7 +3,7 @@
 from math import inf
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, StrictBool, model_validator
+from pydantic import Field, PlainValidator, StrictBool, model_validator
 
 from vecsim.errors import SettingError
 from vecsim.scenario import units
@@ -21,6 +21,9 @@ from vecsim.scenario.table import (
 
 Rate = Annotated[float, Fixed(units.RATE, infinite=True)]
 Bandwidth = Annotated[float, Fixed(units.BANDWIDTH)]
+Frequency = Annotated[float, Fixed(units.FREQUENCY)]
+Access = Literal["own", "shared", "reserved", "noma", "contended"]
+Subchannels = Annotated[PositiveCount, Field(le=1024)]
 
 
 class PowerLaw(Table):
@@ -96,19 +99,29 @@ class ThreeGpp(Table):
 PathLoss = Annotated[PowerLaw | NoPathLoss | ThreeGpp | PlugIn, Field(discriminator="model"), OR_PLUG_IN]
 
 
+def _interference(raw: object) -> object:
+    if not (isinstance(raw, bool) or raw == "held"):
+        raise ValueError(f'expected true, false or "held", not {raw!r}.')
+    return raw
+
+
 class Radio(Table):
     home = "under [radio]"
 
     rate: Rate | None = None
     bandwidth: Bandwidth | None = None
-    frequency: Annotated[float, Fixed(units.FREQUENCY)] | None = None
+    frequency: Frequency | None = None
     power: DrawnPower | None = None
     noise: Annotated[float, Fixed(units.POWER)] | None = None
     noise_density: Annotated[float, Fixed(units.POWER_DENSITY)] | None = None
     path_loss: PathLoss | None = None
     fading: Annotated[Rayleigh | Rician, Field(discriminator="model")] | None = None
-    channel: Literal["own", "shared", "reserved"] = "own"
-    interference: StrictBool = False
+    channel: Access = "own"
+    subchannels: Subchannels = 1
+    sensing: Annotated[float, Fixed(units.POWER)] | None = None
+    max_efficiency: Annotated[float, Fixed(units.NUMBER, infinite=True)] | None = None
+    rates: PlugIn | None = None
+    interference: Annotated[bool | Literal["held"], PlainValidator(_interference)] = False
     reuse: PositiveCount = 1
     transmit_energy: StrictBool | None = None
     min_snr: Ratio | None = None
@@ -119,10 +132,8 @@ class Radio(Table):
     def _check(self) -> Self:
         if self.reuse > 1 and not self.interference:
             raise SettingError("reuse", "has no effect without interference = true.")
-        if self.interference and self.channel == "reserved":
-            raise SettingError(
-                "interference", 'is not modelled for channel = "reserved". Change one of the two.'
-            )
+        if self.rates and self.interference:
+            raise SettingError("interference", "has no effect, as radio.rates gives every rate. Remove it.")
         if self.transmit_energy and self.power is None:
             raise SettingError("power", 'missing. transmit_energy needs one, such as "0.2 W".')
         if self.frequency and not isinstance(self.path_loss, ThreeGpp):
@@ -132,7 +143,8 @@ class Radio(Table):
         return self._check_shannon() if self.rate is None else self._check_fixed(self.rate)
 
     def _check_fixed(self, rate: float) -> Self:
-        for key in ("bandwidth", "noise", "noise_density", "path_loss", "fading", "min_snr", "interference"):
+        keys = "bandwidth noise noise_density path_loss fading min_snr interference max_efficiency rates"
+        for key in keys.split():
             if getattr(self, key):
                 raise SettingError(key, "has no effect beside a fixed radio.rate. Remove one of the two.")
         if self.min_rate > rate:
@@ -149,11 +161,14 @@ class Radio(Table):
             raise SettingError(
                 "noise", 'set exactly one of noise and noise_density, such as noise = "-95 dBm".'
             )
-        if isinstance(self.path_loss, ThreeGpp) and not 0.5e9 <= (self.frequency or 0) <= 100e9:
-            raise SettingError(
-                "frequency", 'the 3gpp models need one from 0.5 to 100 GHz, such as "5.9 GHz".'
-            )
+        if self.max_efficiency and self.min_rate > self.max_efficiency * (self.bandwidth or 0):
+            raise SettingError("min_rate", "is above what max_efficiency allows, so no link could be used.")
+        self.check_frequency("frequency", self.frequency)
         return self
+
+    def check_frequency(self, key: str, frequency_hz: float | None) -> None:
+        if isinstance(self.path_loss, ThreeGpp) and not 0.5e9 <= (frequency_hz or 0) <= 100e9:
+            raise SettingError(key, 'the 3gpp models need one from 0.5 to 100 GHz, such as "5.9 GHz".')
 
 
 class Wiring(Table):

@@ -143,13 +143,23 @@ class Scenario(Table):
     def reserves(self) -> bool:
         """Whether tasks take shares of a CPU or a band."""
         sells_slices = any(group.scheduler == "reserved" for group in self.nodes.values())
-        return sells_slices or bool(self.radio and self.radio.channel == "reserved")
+        return sells_slices or "reserved" in self.channels.values()
+
+    @property
+    def channels(self) -> dict[str, str]:
+        """Of each group of stations."""
+        usual = self.radio.channel if self.radio else "own"
+        return {name: group.channel or usual for name, group in self.nodes.items() if self.is_station(name)}
+
+    def subchannels(self, name: str) -> int:
+        return self.nodes[name].subchannels or (self.radio.subchannels if self.radio else 1)
 
     @property
     def plug_ins(self) -> dict[str, PlugIn]:
         """By their keys. Policies are not among them."""
         settings: dict[str, object] = {"cost.function": self.cost.function}
         settings["radio.path_loss"] = self.radio and self.radio.path_loss
+        settings["radio.rates"] = self.radio and self.radio.rates
         settings |= {f"processes.{name}": process for name, process in self.processes.items()}
         for name, group in self.nodes.items():
             settings |= {f"nodes.{name}.{key}": getattr(group, key) for key in ("mobility", "scheduler")}

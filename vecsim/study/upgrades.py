@@ -29,6 +29,8 @@ def as_it_ran(manifest: Manifest, scenario: Document) -> Document:
                 task_class.setdefault("phase", "together")
     if fading := _inner(_inner(scenario, "radio"), "fading"):
         fading.setdefault("coherence", "task")
+    if str(_inner(radio := _inner(scenario, "radio"), "path_loss").get("model")).startswith("3gpp"):
+        radio.setdefault("max_efficiency", "inf")
     return scenario
 
 
@@ -48,6 +50,12 @@ def _changes(scenario: Scenario, policies: list[PolicySpec]) -> Iterator[str]:
         yield "the tasks of a round that name no share divide a reserved CPU or band equally"
     if radio and radio.fading and radio.fading.coherence_s:
         yield "fading changes with each coherence time in estimates, on a shared band and with interference"
+    if radio and radio.path_loss and any(group.moves for group in groups):
+        yield "a transfer of over 0.1 s follows its gain as the nodes move"
+    if radio and radio.path_loss and radio.path_loss.model == "3gpp-highway":
+        yield "masts on a highway use the rural model"
+    if radio and radio.interference:
+        yield "interference has no shadowing, and is ignored from 30 dB under the noise"
     if (radio and radio.transmit_energy) or any(group.capacitance and group.is_server for group in groups):
         yield "a candidate's energy uses only the rates and speeds that the scenario reveals"
     if any(group.battery or group.queue_limit for group in groups):

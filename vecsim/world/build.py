@@ -3,7 +3,6 @@
 The parts that need scipy or networkx are imported only where the scenario uses them.
 """
 
-from collections.abc import Callable
 from functools import partial
 from math import inf
 
@@ -13,7 +12,7 @@ from vecsim.plug_ins.checked import PlugIns
 from vecsim.scenario.distributions import Exponential
 from vecsim.scenario.inputs import Inputs
 from vecsim.scenario.places import Grid
-from vecsim.scenario.radio import Radio, ThreeGpp
+from vecsim.scenario.radio import ThreeGpp
 from vecsim.scenario.settings import Scenario
 from vecsim.world.compute.background import Background
 from vecsim.world.compute.cpu import Cpu
@@ -22,11 +21,8 @@ from vecsim.world.compute.reserved import Reserved
 from vecsim.world.compute.shared import Shared
 from vecsim.world.kernel.environment import Environment
 from vecsim.world.kernel.streams import MemberDraws, Streams
-from vecsim.world.network.bands import Band, SharedBand
 from vecsim.world.network.channel import build_channel
-from vecsim.world.network.interference import InterferingBand
 from vecsim.world.network.topology import Topology
-from vecsim.world.network.varying import FadingSharedBand
 from vecsim.world.nodes.node import Node
 from vecsim.world.nodes.outages import outage_process
 from vecsim.world.nodes.population import Population
@@ -43,14 +39,14 @@ def build_nodes(
 ) -> Groups:
     """Adds every node to the topology, in the scenario's order, and returns them by group."""
     population = Population(scenario, inputs.geography, streams, plug_ins)
-    band_of, own_law = _bands(scenario.radio, topology), plug_ins.gain()
+    own_law = plug_ins.gain()
     wires_fail = any(wiring.outages for wiring in scenario.backhaul.values())
     groups: Groups = {}
     for name, group in scenario.nodes.items():
         groups[name], channel = [], build_channel(scenario.radio, group, own_law)
         for number, who in enumerate(population.members(name)):
             node = Node(scenario, name, who, MemberDraws(streams, number, (who.name,)), channel, topology)
-            node.band, node.cpu = band_of(node), _cpu(node, topology, plug_ins)
+            node.cpu = _cpu(node, topology, plug_ins)
             node.background = _background(node)
             node.keeps_attempts |= node.wired and wires_fail
             topology.terminals.append(node)
@@ -79,25 +75,6 @@ def _background(node: Node) -> Background | None:
     )
 
 
-def _bands(radio: Radio | None, topology: Topology) -> Callable[[Node], Band]:
-    calendar, interfering = topology.calendar, dict[int, Band]()
-    own = Band(calendar)
-
-    def band_of(node: Node) -> Band:
-        if radio is None or not node.is_station:
-            return own
-        if radio.interference:
-            if (number := node.draws.member % radio.reuse) not in interfering:
-                interfering[number] = InterferingBand(topology, radio.channel == "shared")
-            return interfering[number]
-        if radio.channel == "shared":
-            shared = FadingSharedBand if node.channel.coherence_s else SharedBand
-            return shared(calendar, node.group.transfer_limit or inf)
-        return Band(calendar, reserved=True) if radio.channel == "reserved" else own
-
-    return band_of
-
-
 def build_backhaul(
     scenario: Scenario, groups: Groups, env: Environment, streams: Streams, topology: Topology
 ) -> None:
@@ -124,13 +101,11 @@ def build_backhaul(
 
 def build_shadowing(scenario: Scenario, nodes: list[Node], topology: Topology) -> None:
     radio = scenario.radio
-    if nodes and radio and radio.frequency and isinstance(loss := radio.path_loss, ThreeGpp):
+    if nodes and radio and isinstance(loss := radio.path_loss, ThreeGpp):
         from vecsim.world.network.shadowing import Shadowing
 
         block_m = scenario.roads.block if loss.buildings and isinstance(scenario.roads, Grid) else 0.0
-        topology.shadowing = Shadowing(
-            nodes, [node.group.height for node in nodes], loss, radio.frequency, block_m
-        )
+        topology.shadowing = Shadowing(nodes, [node.group.height for node in nodes], loss, block_m)
 
 
 def build_neighbour_index(scenario: Scenario, inputs: Inputs, nodes: list[Node], topology: Topology) -> None:

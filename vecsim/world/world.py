@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import cache, partial
 from math import inf
+from types import MappingProxyType
 from typing import Any
 
 from vecsim.errors import InputError, PolicyError, SettingError
@@ -37,6 +38,7 @@ from vecsim.world.network.topology import Topology
 from vecsim.world.nodes.node import Node
 from vecsim.world.nodes.sampling import describe_node, sampling_process
 from vecsim.world.progress import ProgressReporter
+from vecsim.world.spectrum import assign_bands
 from vecsim.world.tasks import losses
 from vecsim.world.tasks.allocation import Allocation
 from vecsim.world.tasks.arrivals import Arrivals
@@ -89,6 +91,7 @@ class World:
             self.candidate_names,
             self._world_view,
             evaluator,
+            self._published,
             progress,
             listener,
         )
@@ -144,6 +147,9 @@ class World:
         self.recorder.node_kinds = [node.kind for node in self.nodes]
         build.build_backhaul(scenario, self._groups, self.env, self._streams, topology)
         build.build_shadowing(scenario, self.nodes, topology)
+        self._rates = self._plug_ins.rates(self._streams.generator("radio.rates"))
+        self._published = MappingProxyType(self._rates.plug_in.published if self._rates else {})
+        self._own_rates = assign_bands(scenario, self.nodes, topology, self._rates)
         build.build_neighbour_index(scenario, self.inputs, self.nodes, topology)
         self._routes = Routes(scenario, self.nodes, topology)
         self.candidate_names = cache(partial(self._routes.names, MOST_SLOTS))
@@ -207,13 +213,12 @@ class World:
             node.on_change = self._node_changed
             env.process(node.live(env))
         env.process(sampling_process(env, self.scenario, self.nodes, self.recorder))
+        if self._rates and self._own_rates:
+            self._rates.plug_in.world = self._true_view()
+            env.process(slots.drive(self._rates.on_slot, self._own_rates.ask))
         env.process(slots.announce(self._policies, self._faults))
         for name in self.scenario.processes:
-            key, truth = (
-                f"processes.{name}",
-                Viewpoint(self._fleet, self._actions, Visibility((), True), None),
-            )
-            world = WorldAccess(self._named, truth, env, slots, self._submitted)
+            key, world = f"processes.{name}", self._true_view()
             process = self._plug_ins.new(key, self._streams.generator(key))
             env.process(guarded(env, partial(process.run, env, world), partial(self._process_fault, key)))
         for policy, owner in self._policies:
@@ -226,6 +231,10 @@ class World:
     def _world_view(self, owner: Node | None) -> WorldAccess:
         viewpoint = Viewpoint(self._fleet, self._actions, self._visibility, owner)
         return WorldAccess(self._named, viewpoint, self.env, self._slots, None)
+
+    def _true_view(self) -> WorldAccess:
+        truth = Viewpoint(self._fleet, self._actions, Visibility((), True), None)
+        return WorldAccess(self._named, truth, self.env, self._slots, self._submitted)
 
     def outline(self) -> Outline:
         return outline(self.scenario, self._groups, self._visibility)

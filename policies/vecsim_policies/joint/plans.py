@@ -7,10 +7,10 @@ from typing import Literal
 from vecsim import Candidate, CentralPolicy, Controls, Decision, Estimate, Request
 from vecsim_policies.joint.sqrt_shares import band_weight, cpu_weight
 
-Control = Literal["server", "share", "power", "band", "cpu", "clock"]
+Control = Literal["server", "share", "power", "band", "cpu", "clock", "subchannel"]
 Plan = dict[int, Controls]  # by the task's place in the round, in that order
 
-USUAL_CONTROLS: tuple[Control, ...] = ("server", "share", "power", "band", "cpu")
+USUAL_CONTROLS: tuple[Control, ...] = ("server", "share", "power", "band", "cpu", "subchannel")
 _HEAVIEST = 0.5  # of the first weights, which leaves room to raise them
 _MOST_KEPT = 256  # plans whose estimates are kept, as a search often comes back to the latest
 
@@ -67,7 +67,8 @@ class Planner:
 
     def _options(self) -> list[list[Controls]]:
         weighted = [
-            [self._weighted(request, each) for each in self._places(request)] for request in self.requests
+            [each for server in self._places(request) for each in self._at(request, server)]
+            for request in self.requests
         ]
         offloaded = [each for options in weighted for each in options if is_offloaded(each)]
         band = _HEAVIEST / max((each.band for each in offloaded), default=1.0)
@@ -77,9 +78,13 @@ class Planner:
             for options in weighted
         ]
 
-    def _weighted(self, request: Request, server: Candidate) -> Controls:
+    def _at(self, request: Request, server: Candidate) -> list[Controls]:
         band = band_weight(request.task, server) if "band" in self.controls else 1.0
-        return Controls(server, band=band, cpu=cpu_weight(request.task) if "cpu" in self.controls else 1.0)
+        cpu = cpu_weight(request.task) if "cpu" in self.controls else 1.0
+        named = (
+            range(server.subchannels) if "subchannel" in self.controls and server.subchannels > 1 else [None]
+        )
+        return [Controls(server, band=band, cpu=cpu, subchannel=each) for each in named]
 
     def _places(self, request: Request) -> list[Candidate]:
         if "server" in self.controls:

@@ -84,7 +84,8 @@ class _Search:
         for option in self._planner.options[number]:
             for split in (False, True) if self._may_split and is_offloaded(option) else (False,):
                 present = self.rivals.plan[number]
-                improved |= self._try(number, present if option.server is present.server else option, split)
+                stays = (option.server, option.subchannel) == (present.server, present.subchannel)
+                improved |= self._try(number, present if stays else option, split)
         return improved
 
     def _tune(self, number: int, factor: float) -> bool:

@@ -18,42 +18,48 @@ class Actor:
 
     controls: tuple[str, ...]
     slots: int
-    mixed: bool  # whether the server is a whole number, apart from the continuous controls
+    subchannels: int  # the most that a station has
+    mixed: bool  # whether the server and the sub-channel are whole numbers, apart from the other controls
 
     def space(self, rows: int) -> Any:
         """The Gymnasium space of an agent with so many rows. Only the environments ask for it."""
         from gymnasium.spaces import Box, Dict, MultiDiscrete
 
-        if not self.mixed:
-            return Box(-1, 1, (rows * len(self.controls),), np.float32)
-        servers = MultiDiscrete([self.slots] * rows)
-        if not (others := len(self.controls) - 1):
-            return servers
-        return Dict(server=servers, continuous=Box(-1, 1, (rows * others,), np.float32))
+        spaces: dict[str, Any] = {
+            name: MultiDiscrete([count] * rows) for name, count in self._choices().items()
+        }
+        if others := len(self.controls) - len(spaces):
+            spaces["continuous"] = Box(-1, 1, (rows * others,), np.float32)
+        return Dict(spaces) if len(spaces) > 1 else spaces.popitem()[1]
 
     def act(self, round: Round, action: Any) -> Sequence[Controls | None]:
         """One for each of the round's rows. It can also act on `round.world.nodes`."""
         rows = len(round.rows)
-        if self.mixed:
-            action = self._flat(action, rows)
-        numbers = _numbers(action, rows, self.controls)
-        return read_controls(round.rows, numbers, [*map(CONTROLS.index, self.controls)])
+        numbers = _numbers(self._flat(action, rows) if self.mixed else action, rows, self.controls)
+        return read_controls(round.rows, numbers, [*map(CONTROLS.index, self.controls)], self.subchannels)
+
+    def _choices(self) -> dict[str, int]:
+        """How many each of the discrete controls has."""
+        counts = {"server": self.slots, "subchannel": self.subchannels}
+        return {name: counts[name] for name in self.controls if self.mixed and name in counts}
 
     def _flat(self, action: Any, rows: int) -> Any:
         """The continuous action that means the same."""
-        others = [name for name in self.controls if name != "server"]
-        if not others:
-            action = {"server": action, "continuous": []}
-        if not (isinstance(action, Mapping) and action.keys() == {"server", "continuous"}):
-            raise PolicyError(f"an action must have the keys 'server' and 'continuous', not {action!r:.200}.")
-        slots = _numbers(action["server"], rows, ["server"])
-        if not set(slots) <= set(range(self.slots)):
-            raise PolicyError(
-                f"a server must be a whole number from 0 to {self.slots - 1}, not {slots!r:.200}."
-            )
-        continuous = np.reshape(_numbers(action["continuous"], rows, others), (rows, len(others)))
-        middles = (2 * np.array(slots) + 1) / self.slots - 1
-        return np.insert(continuous, self.controls.index("server"), middles, axis=1)
+        choices = self._choices()
+        others = [name for name in self.controls if name not in choices]
+        keys = [*choices, *["continuous"] * bool(others)]
+        action = action if len(keys) > 1 else {keys[0]: action}
+        if not (isinstance(action, Mapping) and action.keys() == set(keys)):
+            raise PolicyError(f"an action must have the keys {keys}, not {action!r:.200}.")
+        continuous = np.reshape(_numbers(action.get("continuous", []), rows, others), (rows, len(others)))
+        columns = dict(zip(others, continuous.T, strict=True))
+        for name, count in choices.items():
+            if not set(chosen := _numbers(action[name], rows, [name])) <= set(range(count)):
+                raise PolicyError(
+                    f"a {name} must be a whole number from 0 to {count - 1}, not {chosen!r:.200}."
+                )
+            columns[name] = (2 * np.array(chosen) + 1) / count - 1
+        return np.transpose([columns[name] for name in self.controls])
 
 
 def _numbers(action: Any, rows: int, controls: Sequence[str]) -> list[float]:

@@ -44,8 +44,8 @@ class Layout(NamedTuple):
             check_known("control", name, CONTROLS)
         if controls is not None and not 0 < len(controls) == len(set(controls)):
             raise InputError(f"controls must name one or more, each once, not {controls}.")
-        if self.mixed and controls and "server" not in controls:
-            raise InputError("mixed has no effect unless 'server' is among the controls.")
+        if self.mixed and controls and not {"server", "subchannel"} & set(controls):
+            raise InputError("mixed has no effect unless 'server' or 'subchannel' is among the controls.")
         count = self.vehicles
         if not (count is None or (isinstance(count, int | np.integer) and 0 < count <= MOST_ROWS)):
             raise InputError(f"vehicles must be a whole number from 1 to {MOST_ROWS:,}, not {count!r}.")
@@ -122,14 +122,15 @@ class Agents:
     def _new_actor(self, cls: type[Actor], mixed: bool) -> Actor:
         actor = object.__new__(cls)
         actor.controls, actor.slots, actor.mixed = self.controls, self.slots, mixed
+        actor.subchannels = self._context.outline().subchannels
         cls.__init__(actor)
         return actor
 
 
 def _controls(named: Sequence[str] | None, outline: Outline) -> tuple[str, ...]:
-    """By default, those of the usual five that the scenario gives an effect."""
+    """By default, all that the scenario gives an effect, but for the clock."""
     if named is None:
-        return tuple(name for name in CONTROLS[:5] if name not in outline.unavailable)
+        return tuple(name for name in CONTROLS if name not in {"clock", *outline.unavailable})
     for name in named:
         if name in outline.unavailable:
             raise InputError(f"the control '{name}' needs {outline.unavailable[name]}.")

@@ -14,7 +14,7 @@ LEAST_LEVEL: Final = 0.01
 def decision_for(request: Request, controls: Any) -> Any:
     """Whatever the controls are, it keeps to the world's limits and the task's budget."""
     task, servers = request
-    wanted, share, power, band, cpu, clock, buffered = controls
+    wanted, share, power, band, cpu, clock, subchannel, buffered = controls
     own = servers[0] if servers[0].local else None
     if task.budget < inf:
         servers = [each for each in servers if each.local or _is_within_budget(each, request)]
@@ -31,11 +31,11 @@ def decision_for(request: Request, controls: Any) -> Any:
     if offloaded:
         weaker = clipped(power, LEAST_LEVEL)
         power_w = server.power_w * weaker if weaker < 1 and server.power_control else None
-        parts.append(
-            Part(
-                server, offloaded, None, power_w, None, clipped(cpu, LEAST_LEVEL), clipped(band, LEAST_LEVEL)
-            )
+        named = (
+            None if subchannel is None or server.subchannels == 1 else int(subchannel) % server.subchannels
         )
+        cpu_weight, band_weight = clipped(cpu, LEAST_LEVEL), clipped(band, LEAST_LEVEL)
+        parts.append(Part(server, offloaded, None, power_w, None, cpu_weight, band_weight, named))
     return parts
 
 

@@ -24,7 +24,7 @@ class Round(NamedTuple):
 
 
 class Controls(NamedTuple):
-    """What one vehicle does with its tasks of a round. Each number is from 0 to 1."""
+    """What one vehicle does with its tasks of a round. Each float is from 0 to 1."""
 
     server: Candidate | None = None  # one of its slots. None is the nearest server.
     share: float = 1.0  # that is offloaded
@@ -32,6 +32,7 @@ class Controls(NamedTuple):
     band: float = 1.0  # its weight in the division of the station's band
     cpu: float = 1.0  # its weight in the division of the server's CPU
     clock: float = 1.0  # of its own CPU's speed
+    subchannel: int | None = None  # from 0. None is the least used.
     buffered: bool = False  # True decides `Buffered(server)`, and leaves the numbers unused
 
     def decision(self, request: Request) -> Decision:

@@ -23,6 +23,7 @@ class NodeActions:
     def __init__(self, calendar: Calendar, scenario: Scenario, fleet: Fleet) -> None:
         self.calendar, self._fleet = calendar, fleet
         self._radio, self._end_s = scenario.radio, scenario.duration
+        self._reserves_band = "reserved" in scenario.channels.values()
         self._touched: dict[Node, None] = {}
 
     def set_clock(self, node: Node, hz: object) -> None:
@@ -39,7 +40,7 @@ class NodeActions:
             self._uploads(node).set_power(level, self.calendar.now)
 
     def set_band_share(self, node: Node, share: object) -> None:
-        if not (self._radio and self._radio.channel == "reserved"):
+        if not self._reserves_band:
             raise PolicyError('set_band_share needs channel = "reserved" in [radio].')
         self._check_vehicle("set_band_share", node)
         if level := self._level("set_band_share", share, node, 1.0):

@@ -159,6 +159,10 @@ class CandidateView:
         return not self.local and self._allocation.link.channel.bandwidth_hz > 0
 
     @property
+    def subchannels(self) -> int:
+        return 1 if self.local else self._allocation.link.channel.subchannels
+
+    @property
     def free_band(self) -> float:
         return 1.0 if self.local else self._allocation.route.station.band.shares.free
 

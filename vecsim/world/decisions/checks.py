@@ -1,7 +1,7 @@
 """Checking a decision against the world's limits, and turning it into allocations."""
 
 from math import fsum, inf
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any, Final
 
 from vecsim.errors import OverLimit, PolicyError
@@ -35,7 +35,7 @@ def allocations_for(
                 raise _over_budget(each.route, payment, left)
             each.payment, left = min(payment, left), max(0.0, left - payment)
     for each in allocations if taken else []:
-        if lacking := shut_out(each, taken):
+        if (lacking := shut_out(each, taken)) and not shut_out(each, {}):
             raise OverLimit(f"its other parts leave no {lacking} for one that names none.")
     _limit_slices([each for each in allocations if each.open_cpu], left)
     return allocations
@@ -68,7 +68,19 @@ def _named(part: Any, share: float, taken: Taken) -> Allocation:
         allocation.band_share = _band_share(route, float(part.band_share), taken)
     if part.power_w is not None and not route.local:
         allocation.power_w = _power(allocation, float(part.power_w))
+    if part.subchannel is not None and not route.local:
+        allocation.subchannel = _subchannel(route, part.subchannel)
     return allocation
+
+
+def _subchannel(route: Route, asked: Any) -> int:
+    count = route.station.channel.subchannels
+    if not (isinstance(asked, Integral) and 0 <= int(asked) < count):
+        has = f"{count} of them" if count > 1 else "only one. Set `subchannels` in [radio]"
+        raise PolicyError(
+            f"subchannel is {asked!r}, but they count from 0 and {route.station.name} has {has}."
+        )
+    return int(asked)
 
 
 def _limit_slices(allocations: list[Allocation], budget: float) -> None:

@@ -1,6 +1,6 @@
 """The run, as one policy instance may use it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from vecsim.policy.context import Context, Listener, Outline
@@ -22,6 +22,7 @@ class RunServices(NamedTuple):
     candidate_names: Callable[[], list[str]]
     world_view: Callable[[Node | None], Any]  # for the policy of that vehicle
     evaluator: Evaluator
+    published: Mapping[str, Any]
     progress: ProgressReporter
     listener: Listener | None
 
@@ -32,6 +33,7 @@ class RunContext(Context):
     def __init__(self, run: int, accounts: Accounts, vehicle: Node | None, services: RunServices) -> None:
         self._accounts, self._vehicle, self._services = accounts, vehicle, services
         self.run, self.cost, self.listener = run, accounts.cost, services.listener
+        self.published = services.published
 
     def now_s(self) -> float:
         return self._accounts.calendar.now
@@ -73,7 +75,10 @@ def outline(scenario: Scenario, groups: dict[str, list[Node]], visibility: Visib
     revealed = tuple(filter(visibility.shows, SECRETS))
     by_task = bool(scenario.radio and scenario.radio.fading and not scenario.radio.fading.coherence_s)
     fleet, stations = members(scenario.makes_tasks), members(scenario.is_station)
-    return Outline(scenario.decision_interval, revealed, by_task, fleet, stations, _unavailable(scenario))
+    subchannels = max(map(scenario.subchannels, scenario.channels), default=1)
+    return Outline(
+        scenario.decision_interval, revealed, by_task, fleet, stations, subchannels, _unavailable(scenario)
+    )
 
 
 def _unavailable(scenario: Scenario) -> dict[str, str]:
@@ -85,6 +90,7 @@ def _unavailable(scenario: Scenario) -> dict[str, str]:
         "power": (radio and radio.bandwidth, "a [radio] with a bandwidth and a power, and no fixed rate"),
         "band": (NEEDS["band"].is_met(scenario), 'channel = "reserved" in [radio]'),
         "cpu": (NEEDS["reserved"].is_met(scenario), 'scheduler = "reserved" on a server'),
+        "subchannel": (NEEDS["subchannels"].is_met(scenario), "subchannels in [radio]"),
         "clock": (has_clock, 'vehicles with a finite cpu, whose scheduler is not "shared"'),
     }
     return {control: what for control, (is_met, what) in needs.items() if not is_met}

@@ -113,6 +113,7 @@ class Evaluator:
         allocation, route = original.allocation, original.route
         trial = _Trial(join, allocation, world.stages(original.stages[stage:], route), 0.0, 0.0, 0.0)
         trial.input_bits, trial.output_bits = original.input_bits, original.output_bits
+        trial.subchannel = original.subchannel
         transmitter, trial.cycles = original.transmitter, original.cycles
         trial.unsent_bits = (
             transmitter.bits_left(now) if original is transmitter.sending else trial.input_bits

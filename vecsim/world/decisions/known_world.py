@@ -33,6 +33,7 @@ class KnownLink(RadioLink):
         super().__init__(link.vehicle, link.station, link.topology)
         self._is_seen, self._is_foreseen = sees_links(visibility), visibility.oracle
         self._block, self.can_break = link.block(now), False
+        self.drifts = False
         self._gain = (
             link.mean_gain(now) if self._is_seen else link.gain_by_distance(now) / link.channel.mean_fade
         )
@@ -78,7 +79,7 @@ class KnownWorld:
         self.calendar.now = self._now = topology.calendar.now
         self._topology = copy = Topology(self.calendar, topology.horizon_s, topology.on_break)
         copy.shadowing, copy.hides_shadowing = topology.shadowing, not sees_links(visibility)
-        copy.frozen_s = self._now
+        copy.frozen_s, copy.hides_rates = self._now, not visibility.shows("rate")
         if topology.backhaul is not None:
             copy.backhaul = topology.backhaul.copy(visibility.shows("rate"))
         self._stages: dict[Stage, Stage] = {END: END}

@@ -1,5 +1,6 @@
 """Time slots: the policies' hook at the start of each, and the event at the end of its round."""
 
+from collections.abc import Callable
 from itertools import count
 
 import simpy
@@ -9,7 +10,7 @@ from vecsim.policy.base import BasePolicy
 from vecsim.scenario.settings import Scenario
 from vecsim.world.decisions.faults import PolicyFaults
 from vecsim.world.decisions.rounds import first_tick
-from vecsim.world.kernel.calendar import ROUND_END, SLOT, tick
+from vecsim.world.kernel.calendar import BROADCAST, ROUND_END, SLOT, tick
 from vecsim.world.kernel.environment import Environment, Process
 from vecsim.world.nodes.node import Node
 
@@ -32,6 +33,13 @@ class TimeSlots:
                 for policy, owner in listeners:
                     if owner is None or owner.present:
                         policy.on_slot(number)
+
+    def drive(self, on_slot: Callable[[int], None], then: Callable[[float], None]) -> Process:
+        """For a part of the world, whose slots last as long as any task does. With none set, it has one."""
+        for number in count() if self.slot_s else [0]:
+            yield self._env.at(now := tick(0.0, self.slot_s, number), BROADCAST)
+            on_slot(number)
+            then(now)
 
     def next_round(self) -> simpy.Event:
         if not self.slot_s:

@@ -16,6 +16,7 @@ from vecsim.world.space.contact import INSTANT_S, Contact
 if TYPE_CHECKING:
     from mypy_extensions import i64
 
+FOLLOW_S: Final = 0.1  # a transfer keeps its path loss for this long
 _FORESIGHT_S: Final = 300.0
 
 
@@ -26,8 +27,9 @@ class RadioLink(Contact):
     """
 
     __slots__ = (
-        "_breaks", "_down_bps", "_rated_s", "_up_bps", "can_break", "candidate", "channel", "shadowed_gain",
-        "shadowed_second", "station", "steady", "sure_until_s", "topology", "users", "vehicle",
+        "_breaks", "_down_bps", "_rated_s", "_up_bps", "can_break", "candidate", "channel", "drifts",
+        "shadowed_gain", "shadowed_second", "station", "steady", "sure_until_s", "topology", "users",
+        "vehicle",
     )  # fmt: skip
 
     def __init__(self, vehicle: Terminal, station: Terminal, topology: Topology) -> None:
@@ -35,7 +37,8 @@ class RadioLink(Contact):
         super().__init__(vehicle.track, station.track, inf if local else station.reach_m(vehicle.power_w))
         self.vehicle, self.station, self.topology, self.channel = vehicle, station, topology, channel
         self.can_break: bool = self.can_part or (self.moving and channel.shadowed)
-        self.steady: bool = not (channel.fades or channel.shadowed or (self.moving and channel.varies))
+        self.drifts: bool = self.moving and channel.varies  # its mean gain can change
+        self.steady: bool = not (channel.fades or channel.shadowed or self.drifts)
         self.sure_until_s = 0.0 if self.can_break else inf  # it is known to be in reach at least until then
         self.users: dict[Work, None] = {}  # kept only if it can break
         self.candidate: Any = None  # what its vehicle's policy is shown of it
@@ -48,6 +51,10 @@ class RadioLink(Contact):
             return self.channel.gain(self.distance_m(now))
         # A transfer can start on a link that has just faded, in the moment before it is cut off.
         return self._shadowed_gain(now) or self.channel.least_signal_w / self.vehicle.power_w
+
+    def review_s(self, since_s: float) -> float:
+        """When a transfer that took its path loss then should take it again."""
+        return max(since_s + FOLLOW_S, int(since_s) + 1.0) if self.channel.shadowed else since_s + FOLLOW_S
 
     def gain(self, key: i64, now: float) -> float:
         gain = self.mean_gain(now)

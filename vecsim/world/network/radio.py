@@ -17,7 +17,7 @@ class Uplink(Resource[Transfer]):
     def start(self, work: Transfer, now: float) -> None:
         transmitter = work.transmitter
         if transmitter.sending is None:
-            transmitter.sending, work.aired_s = work, now
+            transmitter.sending, transmitter.earlier_bits, work.aired_s = work, 0.0, now
             (transmitter.control or self.band).start(work, now)
         else:
             transmitter.enqueue(work, now)
@@ -36,7 +36,8 @@ class Uplink(Resource[Transfer]):
         if work is not transmitter.sending:
             transmitter.dequeue(work)
             return 0.0
-        bits, transmitter.sending = (transmitter.control or self.band).cancel(work, now), None
+        bits = (transmitter.control or self.band).cancel(work, now) + transmitter.earlier_bits
+        transmitter.sending = None
         if transmitter.length:
             transmitter.send_next(now)
         return bits
@@ -50,7 +51,7 @@ class Uplink(Resource[Transfer]):
         )
 
     def estimate_s(self, work: Transfer, start_s: float, now: float) -> float:
-        if self.band.contended and not self.band.admits():
+        if self.band.limit and self.band.is_full():
             return inf
         transmitter, wait_s = work.transmitter, 0.0
         if transmitter.control is not None:

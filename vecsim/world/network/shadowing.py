@@ -7,17 +7,30 @@ import numpy as np
 from scipy.special import ndtri
 
 from vecsim.formulas import propagation
-from vecsim.formulas.propagation import CAR_HEIGHT_M, FARTHEST_M, TRUCK_HEIGHT_M, Values
+from vecsim.formulas.propagation import (
+    CAR_HEIGHT_M,
+    FARTHEST_M,
+    HALF_STREET_M,
+    STATE_CELL_M,
+    TRUCK_HEIGHT_M,
+    Values,
+)
 from vecsim.scenario.radio import ThreeGpp
 from vecsim.world.kernel.streams import keyed_uniform
 from vecsim.world.network.terminal import Terminal
 
-_VEHICLE, _MICRO, _MACRO = range(3)
-_ANTENNAS = {"rsu": (_MICRO, 10.0), "bs": (_MACRO, 25.0)}
+_VEHICLE, _MICRO, _MACRO, _RURAL = range(4)
+_ANTENNAS = {  # and their usual heights
+    "3gpp-urban": {"rsu": (_MICRO, 10.0), "bs": (_MACRO, 25.0)},
+    "3gpp-highway": {"rsu": (_RURAL, 10.0), "bs": (_RURAL, 35.0)},
+}
 # Shadowing's deviation in dB and its decorrelation distance, with and without line of sight.
-_MAST_SHADOWING = {_MICRO: ((4.0, 10.0), (7.82, 13.0)), _MACRO: ((4.0, 37.0), (6.0, 50.0))}
-_STATE_CELL_M = 50.0
-_HALF_STREET_M = 10.0
+_MAST_SHADOWING = {
+    _MICRO: ((4.0, 10.0), (7.82, 13.0)),
+    _MACRO: ((4.0, 37.0), (6.0, 50.0)),
+    _RURAL: ((4.0, 37.0), (8.0, 120.0)),
+}
+_RURAL_FAR_DB = 6.0  # with line of sight, beyond the breakpoint
 
 
 class Shadowing:
@@ -31,20 +44,23 @@ class Shadowing:
         nodes: Sequence[Terminal],
         heights_m: list[float | None],
         settings: ThreeGpp,
-        frequency_hz: float,
         block_m: float,
     ) -> None:
         """`block_m` is the size of a grid's buildings, or 0."""
-        self._settings, self._ghz, self._block_m = settings, frequency_hz / 1e9, block_m
-        usual = [_ANTENNAS.get(node.kind, (_VEHICLE, CAR_HEIGHT_M)) for node in nodes]
+        self._settings, self.block_m = settings, block_m
+        self._ghz = np.array([node.channel.frequency_hz / 1e9 for node in nodes])
+        usual = [_ANTENNAS[settings.model].get(node.kind, (_VEHICLE, CAR_HEIGHT_M)) for node in nodes]
         self._ends = [
             (antenna, own or height) for own, (antenna, height) in zip(heights_m, usual, strict=True)
         ]
+        alike = {ends: number for number, ends in enumerate(dict.fromkeys(self._ends))}
+        for node, ends in zip(nodes, self._ends, strict=True):
+            node.antenna = alike[ends]
         self._antenna, self._height = map(np.array, zip(*self._ends, strict=True))
         self._key = np.array([node.key for node in nodes], np.uint64)
         self._power_w = np.array([node.power_w for node in nodes])
         self._least_signal_w = np.array([node.channel.least_signal_w for node in nodes])
-        self._usual_gains: dict[tuple[int, float, float], list[float]] = {}
+        self._usual_gains: dict[tuple[Any, ...], list[float]] = {}
 
     def usable_gains(self, vehicles: Any, stations: Any, at_vehicles: Values, at_stations: Values) -> Values:
         """0 for a link that is too weak in either direction."""
@@ -53,14 +69,14 @@ class Shadowing:
         return np.where(gains * weaker_w >= self._least_signal_w[stations], gains, 0.0)
 
     def gains(self, a: Any, b: Any, at_a: Values, at_b: Values) -> Values:
-        """For nodes by index, and their positions as rows. It is the same either way round."""
+        """For nodes by index, and their positions as rows. It is at the frequency of `b`, the station."""
         offset = (at_a - at_b) * np.where(self._key[a] < self._key[b], 1.0, -1.0)[:, None]
         keys, antenna = self._key[a] + self._key[b], np.maximum(self._antenna[a], self._antenna[b])
         high, low = np.maximum(self._height[a], self._height[b]), np.minimum(self._height[a], self._height[b])
         loss = np.empty(len(keys))
-        for each in (_VEHICLE, _MICRO, _MACRO):
+        for each in (_VEHICLE, *_MAST_SHADOWING):
             if len(rows := np.flatnonzero(antenna == each)):
-                links = keys[rows], offset[rows], high[rows], low[rows]
+                links = keys[rows], offset[rows], self._ghz[b[rows]], high[rows], low[rows]
                 loss[rows] = (
                     self._mast(*links, each)
                     if each
@@ -70,33 +86,45 @@ class Shadowing:
 
     def usual_gain(self, a: int, b: int, distance_m: float) -> float:
         """At the mean loss in dB for that distance, to the nearest metre. It tells nothing of the draws."""
-        (antenna_a, height_a), (antenna_b, height_b) = self._ends[a], self._ends[b]
-        ends = max(antenna_a, antenna_b), max(height_a, height_b), min(height_a, height_b)
-        if ends not in self._usual_gains:
-            self._usual_gains[ends] = (10 ** (-self._mean_loss(*ends) / 10)).tolist()
+        if (ends := (self._ends[a], self._ends[b], self._ghz[b])) not in self._usual_gains:
+            self._usual_gains[ends] = self.gains_by_metre(a, b, self._ghz[b] * 1e9)[3]
         return self._usual_gains[ends][round(min(distance_m, FARTHEST_M))]
 
-    def _mean_loss(self, antenna: int, high: float, low: float) -> Values:
-        d2, state, ghz = np.arange(FARTHEST_M + 1), self._settings.state, self._ghz
+    def gains_by_metre(self, a: int, b: int, frequency_hz: float) -> list[list[float]]:
+        """The chance of a line of sight; the gain with one, without one, and at their mean loss in dB; and
+        the gain behind a building, if one can be in the way.
+        """
+        (antenna_a, height_a), (antenna_b, height_b) = self._ends[a], self._ends[b]
+        antenna, high, low = max(antenna_a, antenna_b), max(height_a, height_b), min(height_a, height_b)
+        d2, state, ghz, walled = (
+            np.arange(FARTHEST_M + 1),
+            self._settings.state,
+            frequency_hz / 1e9,
+            np.empty(0),
+        )
         if antenna:
-            chance = propagation.mast_los_probability(d2, antenna == _MACRO)
-            clear, blocked = (
-                propagation.mast_loss(d2, ghz, high, low, nlos, antenna == _MACRO) for nlos in (False, True)
-            )
+            chance = _mast_los_probability(d2, antenna)
+            clear, blocked = (_mast_loss(d2, ghz, high, low, nlos, antenna) for nlos in (False, True))
         else:
             highway = self._settings.model == "3gpp-highway"
             chance = propagation.v2v_los_probability(d2, highway)
             clear = propagation.v2v_loss(d2, ghz, high, low, state == "nlos", highway)
             blockage = propagation.blockage_loss(d2, high, low, CAR_HEIGHT_M, 0.0)
             blocked = clear if state == "nlos" else clear + blockage
-        return blocked + (state == "los" if state else chance) * (clear - blocked)
+            if self.block_m and not state:
+                walled = propagation.v2v_loss(d2, ghz, high, low, True, highway)
+        chance = np.full(len(d2), float(state == "los")) if state else chance
+        losses = clear, blocked, blocked + chance * (clear - blocked), walled
+        return [chance.tolist(), *((10 ** (-loss / 10)).tolist() for loss in losses)]
 
-    def _v2v(self, keys: Any, offset: Values, high: Values, low: Values, walled: Values) -> Values:
+    def _v2v(
+        self, keys: Any, offset: Values, ghz: Values, high: Values, low: Values, walled: Values
+    ) -> Values:
         settings, highway = self._settings, self._settings.model == "3gpp-highway"
-        d2, cell = np.hypot(*offset.T), _cells(offset, _STATE_CELL_M)
+        d2, cell = np.hypot(*offset.T), _cells(offset, STATE_CELL_M)
         nlos = walled if settings.state is None else np.full(len(d2), settings.state == "nlos")
         clear = self._clear(keys, cell, propagation.v2v_los_probability(d2, highway)) & ~nlos
-        loss = propagation.v2v_loss(d2, self._ghz, high, low, nlos, highway)
+        loss = propagation.v2v_loss(d2, ghz, high, low, nlos, highway)
         truck = keyed_uniform(keys + np.uint64(1), cell) < settings.trucks if settings.trucks else False
         spread = ndtri(keyed_uniform(keys + np.uint64(2), cell)) if settings.shadowing else 0.0
         blockage = propagation.blockage_loss(
@@ -105,11 +133,17 @@ class Shadowing:
         shadow = self._shadow(keys, offset, clear, np.where(nlos, 4.0, 3.0), np.where(clear, 10.0, 13.0))
         return loss + np.where(clear | nlos, 0.0, blockage) + shadow
 
-    def _mast(self, keys: Any, offset: Values, high: Values, low: Values, antenna: int) -> Values:
-        d2, macro = np.hypot(*offset.T), antenna == _MACRO
-        clear = self._clear(keys, _cells(offset, _STATE_CELL_M), propagation.mast_los_probability(d2, macro))
+    def _mast(
+        self, keys: Any, offset: Values, ghz: Values, high: Values, low: Values, antenna: int
+    ) -> Values:
+        d2 = np.hypot(*offset.T)
+        clear = self._clear(keys, _cells(offset, STATE_CELL_M), _mast_los_probability(d2, antenna))
         sigma_db, decorrelation_m = np.where(clear[:, None], *_MAST_SHADOWING[antenna]).T
-        loss = propagation.mast_loss(d2, self._ghz, high, low, ~clear, macro)
+        if antenna == _RURAL:
+            sigma_db = np.where(
+                clear & (d2 > propagation.rural_breakpoint(ghz, high, low)), _RURAL_FAR_DB, sigma_db
+            )
+        loss = _mast_loss(d2, ghz, high, low, ~clear, antenna)
         return loss + self._shadow(keys, offset, clear, sigma_db, decorrelation_m)
 
     def _clear(self, keys: Any, cell: Any, probability: Values) -> Values:
@@ -128,10 +162,22 @@ class Shadowing:
 
     def _walled(self, at_a: Values, at_b: Values) -> Values:
         """On a grid, a building stands between any two that are not on one street."""
-        if not self._block_m:
+        if not self.block_m:
             return np.zeros(len(at_a), bool)
-        street = np.round(at_a / self._block_m) * self._block_m
-        return ~((abs(at_a - street) <= _HALF_STREET_M) & (abs(at_b - street) <= _HALF_STREET_M)).any(axis=1)
+        street = np.round(at_a / self.block_m) * self.block_m
+        return ~((abs(at_a - street) <= HALF_STREET_M) & (abs(at_b - street) <= HALF_STREET_M)).any(axis=1)
+
+
+def _mast_los_probability(d2: Values, antenna: int) -> Values:
+    if antenna == _RURAL:
+        return propagation.rural_los_probability(d2)
+    return propagation.mast_los_probability(d2, antenna == _MACRO)
+
+
+def _mast_loss(d2: Values, ghz: Values, high: Values, low: Values, nlos: Values, antenna: int) -> Values:
+    if antenna == _RURAL:
+        return propagation.rural_loss(d2, ghz, high, low, nlos)
+    return propagation.mast_loss(d2, ghz, high, low, nlos, antenna == _MACRO)
 
 
 def _cells(offset: Values, size_m: Values) -> Any:

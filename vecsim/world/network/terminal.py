@@ -13,11 +13,12 @@ class Terminal:
     """`present` during its stays, `working` if also in no outage, and `online` if its radio works too."""
 
     __slots__ = (
-        "channel", "index", "is_station", "key", "kind", "name", "online", "power_w", "present", "range_m",
-        "span", "stays", "track", "wired", "working",
+        "antenna", "channel", "index", "is_station", "key", "kind", "name", "online", "power_w", "present",
+        "range_m", "span", "stays", "track", "wired", "working",
     )  # fmt: skip
     index: int  # among all nodes
     key: int  # of the draws for its links
+    antenna: int  # under the 3GPP models, the same for all whose antennas are alike
     kind: str
     is_station: bool  # whether vehicles reach it by radio
     wired: bool

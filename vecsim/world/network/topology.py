@@ -27,7 +27,7 @@ class Topology:
         self.shadowing: Shadowing | None = None
         # In a policy's trial of a decision, nodes stay where they are at this time, and gains may be hidden.
         self.frozen_s: float | None = None
-        self.hides_shadowing = False
+        self.hides_shadowing = self.hides_rates = False
         self.neighbours: NeighbourIndex | None = None
 
     def changed(self, terminal: Terminal) -> None:

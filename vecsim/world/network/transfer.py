@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 from collections import OrderedDict
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Final
 
 from vecsim.formulas.scalar import transfer_time
 from vecsim.world.kernel.resource import Resource, Work
-from vecsim.world.network.link import RadioLink
+from vecsim.world.network.channel import RESERVED
+from vecsim.world.network.link import FOLLOW_S, RadioLink
 from vecsim.world.network.terminal import Terminal
 
 if TYPE_CHECKING:
     from mypy_extensions import i64
 
+_MOST_BLOCKS: Final = 128
+
 
 class Transfer(Work):
     __slots__ = (
-        "air_s", "aired_s", "at", "band_share", "gain", "key", "link", "power_w", "transmitter", "up", "wire",
+        "air_s", "aired_s", "at", "band_share", "gain", "key", "link", "planned_s", "power_w", "subchannel",
+        "transmitter", "up", "wire",
     )  # fmt: skip
     link: RadioLink
     transmitter: Transmitter  # its vehicle's
@@ -24,6 +28,8 @@ class Transfer(Work):
     up: bool
     power_w: float  # 0 if it was not set, as for the next
     band_share: float
+    subchannel: int  # or -1
+    planned_s: float  # when its `amount` was left, and it took its gain
     aired_s: float  # when its upload began
     air_s: float  # how long it needs on the air, as last worked out
     gain: float  # without fading, as it was then; kept only where the fading has blocks
@@ -50,8 +56,8 @@ class Transfer(Work):
         return transfer_time(bits, share * rate_bps)
 
     def sent_through_fades(self, now: float) -> tuple[float, float]:
-        """The bits of an upload so far on a band of its own, and its present rate."""
-        coherence_s, bits, time_s = self.link.channel.coherence_s, 0.0, self.aired_s
+        """The bits so far on a band of its own, and its present rate."""
+        coherence_s, bits, time_s = self.link.channel.coherence_s, 0.0, self.planned_s
         block, last = self.link.block(time_s), self.link.block(now)
         while block < last:
             bits += self._rate_in(block, 0.0) * ((block + 1) * coherence_s - time_s)
@@ -67,12 +73,15 @@ class Transfer(Work):
         coherence_s, time_s, block = link.channel.coherence_s, start_s, link.block(start_s)
         if self.up and self.transmitter.control is not None:  # which plans it again in each block
             return transfer_time(bits, share * self._rate_in(block, noise_w))
+        whole, far_s = bits, start_s + max(2 * FOLLOW_S, _MOST_BLOCKS * coherence_s)
         while True:
             rate_bps = share * self._rate_in(block, noise_w)
             block += 1
             if (needed_s := transfer_time(bits, rate_bps)) <= block * coherence_s - time_s:
                 return time_s - start_s + needed_s
             bits, time_s = bits - rate_bps * (block * coherence_s - time_s), block * coherence_s
+            if link.drifts and time_s > far_s and bits < whole:  # it will be planned again long before
+                return (time_s - start_s) * whole / (whole - bits)
             if time_s > link.topology.horizon_s:
                 return time_s - start_s  # the run is given up if it gets that far
 
@@ -85,22 +94,16 @@ class Transmitter:
     """It sends one upload at a time, in order."""
 
     __slots__ = (
-        "_waiting_bits",
-        "band_share",
-        "control",
-        "length",
-        "power_w",
-        "sending",
-        "waiting",
+        "_waiting_bits", "band_share", "control", "earlier_bits", "length", "power_w", "sending", "waiting",
         "waiting_s",
-    )
+    )  # fmt: skip
 
     def __init__(self) -> None:
         self.sending: Transfer | None = None
+        self.earlier_bits = 0.0  # that this had sent when it was last planned
         self.power_w = self.band_share = 0.0  # as set on the vehicle, or else 0
-        self.control: Resource[Transfer] | None = (
-            None  # once uploads can change under way, they go through it
-        )
+        # Once its settings can change, uploads go through this.
+        self.control: Resource[Transfer] | None = None
         self.waiting: OrderedDict[Transfer, float] = OrderedDict()  # with the time that each should take
         self.length, self.waiting_s, self._waiting_bits = 0, 0.0, 0.0  # of those that wait
 
@@ -108,7 +111,8 @@ class Transmitter:
         power_w, band_share = transfer.named_settings()
         if transfer.link.channel.bandwidth_hz:
             transfer.power_w = power_w or self.power_w
-        transfer.band_share = band_share or self.band_share or transfer.band_share
+        if transfer.link.channel.access == RESERVED:
+            transfer.band_share = band_share or self.band_share or transfer.band_share
 
     def enqueue(self, transfer: Transfer, now: float) -> None:
         if self.control is not None:

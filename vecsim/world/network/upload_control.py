@@ -6,6 +6,7 @@ from vecsim.errors import OverLimit
 from vecsim.formulas.scalar import LATE_AFTER_S, STOPPED, power_energy
 from vecsim.world.kernel.calendar import SAMPLE, WORK, Calendar, Call
 from vecsim.world.kernel.resource import Resource
+from vecsim.world.network.bands import SharedBand
 from vecsim.world.network.radio import band_of
 from vecsim.world.network.transfer import Transfer, Transmitter
 
@@ -20,10 +21,10 @@ class UploadControl(Resource[Transfer]):
     def __init__(self, transmitter: Transmitter, calendar: Calendar) -> None:
         super().__init__(calendar)
         self._transmitter, self._next_block = transmitter, Call(self.plan_again)
-        self._on_air = False
-        self._first_s = self._bits = self._joules = 0.0  # when the upload began, and its earlier spells
-        if (sending := transmitter.sending) is not None:
-            self._first_s, self._on_air = sending.aired_s, True
+        sending = transmitter.sending
+        self._on_air = self._is_admitted = sending is not None
+        self._since_s = 0.0 if sending is None else sending.aired_s  # of the present spell
+        self._joules = 0.0  # of the earlier ones
 
     def set_power(self, power_w: float, now: float) -> None:
         if power_w != self._transmitter.power_w:
@@ -40,19 +41,17 @@ class UploadControl(Resource[Transfer]):
             self.plan_again(now)
 
     def start(self, work: Transfer, now: float) -> None:
-        self._first_s, self._bits, self._joules = now, 0.0, 0.0
+        self._is_admitted, self._joules = False, 0.0
         self._begin_spell(work, now)
 
     def finish(self, work: Transfer, now: float) -> None:
-        """It is left with its first time on the air and its mean power, which give its energy."""
-        self._end_spell(work, work.amount, now)
-        work.aired_s = self._first_s
-        if (work.power_w or work.band_share) and now > self._first_s:
-            work.power_w = max(STOPPED, self._joules / (now - self._first_s))
+        """It is left with its mean power, which gives its energy."""
+        self._end_spell(work, now)
+        if (work.power_w or work.band_share) and now > work.aired_s:
+            work.power_w = max(STOPPED, self._joules / (now - work.aired_s))
 
     def cancel(self, work: Transfer, now: float) -> float:
-        self._interrupt(work, now)
-        bits = self._bits
+        bits = band_of(work).cancel(work, now) if self._on_air else 0.0
         self.finish(work, now)
         return bits
 
@@ -71,35 +70,35 @@ class UploadControl(Resource[Transfer]):
         sent, rate_bps = self.progress(work, now)
         # One that is all but sent goes on, or a stop would strand what rounding has left.
         if not (self._on_air and work.amount - sent <= rate_bps * LATE_AFTER_S):
-            self._interrupt(work, now)
+            if self._on_air:
+                band_of(work).interrupt(work, now)
+            self._end_spell(work, now)
             self._begin_spell(work, now)
-
-    def _interrupt(self, work: Transfer, now: float) -> None:
-        if self._on_air:
-            bits = band_of(work).cancel(work, now)
-            self.calendar.cancel(work)
-            self._end_spell(work, bits, now)
 
     def _begin_spell(self, work: Transfer, now: float) -> None:
         band, link = band_of(work), work.link
         self._transmitter.apply_settings(work)
         self.calendar.wake(self.watchers)
-        if self._transmitter.band_share and not work.named_settings()[1]:
+        if band.reserved and self._transmitter.band_share and not work.named_settings()[1]:
             self._reserve(work, now)
         if work.power_w == STOPPED or work.band_share == STOPPED:
             return
-        self._on_air, work.aired_s = True, now
-        band.watchers.update(self.watchers if band.contended else {})
-        band.start(work, now)
-        if link.channel.coherence_s and not band.contended:
+        self._on_air, self._since_s = True, now
+        if isinstance(band, SharedBand):
+            band.watchers.update(self.watchers)
+        if self._is_admitted:
+            band.resume(work, now)
+        else:
+            band.start(work, now)
+        self._is_admitted = True
+        if link.channel.coherence_s and band.plans_fades:
             self.calendar.set(self._next_block, (link.block(now) + 1) * link.channel.coherence_s, WORK)
 
-    def _end_spell(self, work: Transfer, bits: float, now: float) -> None:
+    def _end_spell(self, work: Transfer, now: float) -> None:
         if not self._on_air:
             return
-        self._on_air, work.amount = False, max(0.0, work.amount - bits)
-        self._bits += bits
-        self._joules += power_energy(work.power_w or work.link.vehicle.power_w, now - work.aired_s)
+        self._on_air = False
+        self._joules += power_energy(work.power_w or work.link.vehicle.power_w, now - self._since_s)
         self.calendar.cancel(self._next_block)
         for watcher in self.watchers:
             band_of(work).watchers.pop(watcher, None)

@@ -21,7 +21,7 @@ class Allocation:
 
     __slots__ = (
         "allowance", "band_share", "band_weight", "buffered", "cpu_hz", "cpu_weight", "limited", "link",
-        "open_band", "open_cpu", "payment", "power_w", "route", "share", "vehicle",
+        "open_band", "open_cpu", "payment", "power_w", "route", "share", "subchannel", "vehicle",
     )  # fmt: skip
 
     def __init__(self, vehicle: Node, link: RadioLink, route: Route) -> None:
@@ -31,6 +31,7 @@ class Allocation:
         self.share = 1.0
         self.cpu_hz = 0.0  # the reserved slice, or the vehicle's own clock
         self.power_w = self.band_share = self.payment = 0.0
+        self.subchannel = -1
         self.allowance = inf  # what placing this share again may cost
         # Whether it named no share of them, and waits for its round's division.
         self.open_cpu = self.open_band = False
@@ -68,7 +69,9 @@ class Allocation:
 
     def names_settings(self) -> bool:
         """Whether the policy made any itself."""
-        return bool((self.cpu_hz and not self.open_cpu) or self.power_w or self.band_share)
+        return bool(
+            (self.cpu_hz and not self.open_cpu) or self.power_w or self.band_share or self.subchannel >= 0
+        )
 
     def expected_j(self, key: i64, bits: float, cycles: float, cpu_hz: float, now: float) -> Joules:
         """As far as the vehicle can know at the decision. `cpu_hz` holds where no slice or clock is set."""
@@ -79,9 +82,8 @@ class Allocation:
             transmitter = self.vehicle.transmitter
             power_w = self.power_w or transmitter.power_w
             # With no share it stays off the air, and spends nothing until it has one again.
-            band_share = self.band_share or (
-                0.0 if transmitter.band_share == STOPPED else transmitter.band_share
-            )
+            has_share = self.route.reserves_band and transmitter.band_share > STOPPED
+            band_share = self.band_share or (transmitter.band_share if has_share else 0.0)
             air_s = energy.expected_airtime_s(self.link, key, bits, power_w, band_share, now)
             timed_j = energy.timed_j(self.vehicle, power_w, air_s, 0.0)
         return energy.joules(key, cycles, self.cpu_hz or cpu_hz, bits, timed_j)

@@ -78,7 +78,7 @@ class Attempt(Transfer):
         self.transmitter = allocation.vehicle.transmitter
         self.key = join.key
         self.cpu_hz, self.power_w = allocation.cpu_hz, allocation.power_w
-        self.band_share = allocation.band_share
+        self.band_share, self.subchannel = allocation.band_share, allocation.subchannel
         share = allocation.share
         self.input_bits, self.cycles, self.output_bits = bits * share, cycles * share, output * share
         self.fetch_j = 0.0  # of the attempts that fetch its data
