@@ -189,6 +189,17 @@ def parallel_steps(size, seed):
     return work
 
 
+def city(size, seed, policy):
+    """The shipped city on `size` times the area, with as many times the nodes. Only the RSUs are moved."""
+    blocks = [5 * (wide := 2 if size > 3 else 1), max(1, round(5 * size / wide))]
+    scale, across = blocks[0] * blocks[1] / 25, [{"uniform": ["0 m", f"{200 * each} m"]} for each in blocks]
+    counts = {"car": 150, "helper": 40, "parked": 25, "rsu": 4, "bs": 1}
+    changes = {f"nodes.{name}.count": max(1, round(scale * count)) for name, count in counts.items()}
+    changes |= {"roads.blocks": blocks, "nodes.rsu.position": across, "nodes.bs.position": across}
+    changes |= {"backhaul.fibre.layout": "nearest", "nodes.cloud.cores": round(64 * scale) or 1}
+    return shipped("city", policy, 100, 1, seed, regret=False, **changes)
+
+
 def ciw_queueing(size, seed):
     import ciw
 
@@ -255,6 +266,9 @@ CHANNELS = {
     "fading": {"radio.fading": {"model": "rayleigh", "coherence": "10 ms"}},
     "3gpp": THREE_GPP,
     "interference": {"radio.channel": "shared", "radio.interference": True, "radio.reuse": 8},
+    "contended": {"radio.channel": "contended"},
+    "noma": {"radio.channel": "noma"},
+    "subchannels": {"radio.subchannels": 4},
 }
 WORKLOADS = {
     "target: queueing": partial(shipped, "queueing", "random", 1000),
@@ -266,6 +280,11 @@ WORKLOADS = {
     "target: volatility": lambda size, seed: shipped(
         "volatility", "qeva-ucb", 2000, 1, seed, runs=max(1, round(10 * size))
     ),
+    "target: city": partial(shipped, "city", "contextual-ucb", 24),
+    "target: city, a rule": partial(shipped, "city", "shortest-queue", 24),
+    "target: city, a rule, regret off": partial(shipped, "city", "shortest-queue", 24, regret=False),
+    "scale: city": partial(city, policy="contextual-ucb"),
+    "scale: city, a rule": partial(city, policy="shortest-queue"),  # which jams the larger sidelink
     "peer: Ciw": ciw_queueing,
     "peer: mobile-env": lambda size, seed: gymnasium_steps("mobile_env:mobile-small-central-v0", size, seed),
     "way in: command line": from_the_command_line,

@@ -105,7 +105,13 @@ def build_shadowing(scenario: Scenario, nodes: list[Node], topology: Topology) -
         from vecsim.world.network.shadowing import Shadowing
 
         block_m = scenario.roads.block if loss.buildings and isinstance(scenario.roads, Grid) else 0.0
-        topology.shadowing = Shadowing(nodes, [node.group.height for node in nodes], loss, block_m)
+        topology.shadowing = Shadowing(
+            nodes,
+            [node.group.height for node in nodes],
+            [scenario.makes_tasks(node.group_name) for node in nodes],
+            loss,
+            block_m,
+        )
 
 
 def build_neighbour_index(scenario: Scenario, inputs: Inputs, nodes: list[Node], topology: Topology) -> None:

@@ -33,10 +33,8 @@ def assign_bands(
             together[channel.frequency_hz, reused].append(node)
         else:
             node.band = _station_band(node, topology) or own
-    for (frequency_hz, _), stations in together.items():
-        hearing = ThreeGppHearing(topology.shadowing, frequency_hz) if topology.shadowing else Hearing()
-        air = MultipleAccess(topology, 0, hearing, bool(radio and radio.interference == "held"))
-        air.spread(_farthest_m(stations, max(node.power_w for node in nodes)))
+    for stations in together.values():
+        air = _common_air(stations, max(node.power_w for node in nodes), topology, scenario)
         for station in stations:
             station.band = air
     return plug_in
@@ -51,14 +49,20 @@ def _station_band(node: Node, topology: Topology) -> Band | None:
         return None
     if channel.subchannels == 1 and channel.access == SHARED and not channel.coherence_s:
         return SharedBand(topology.calendar, limit)
-    return MultipleAccess(topology, limit, None, False)
+    return MultipleAccess(topology, limit, None, inf, False)
 
 
-def _farthest_m(stations: list[Node], most_w: float) -> float:
-    """Between two senders of which one can disturb the other's receiver, with room for them to move."""
-    heard_m = 0.0
-    for channel in {node.channel for node in stations}:
-        least_w = hearing_floor_w(channel.noise_w, channel.access, channel.sensing_w)
-        heard_m = max(heard_m, channel.distance_at(least_w / most_w / channel.mean_fade))
-    longest_link_m = max(node.reach_m(most_w) for node in stations)
-    return max(heard_m, longest_link_m) + 1.5 * longest_link_m if longest_link_m > 0 else inf
+def _common_air(stations: list[Node], most_w: float, topology: Topology, scenario: Scenario) -> Band:
+    """Of stations on one frequency. `most_w` is the greatest power of any sender."""
+    channels = {node.channel: node for node in stations}
+    least_gain = min(hearing_floor_w(each) / most_w / each.mean_fade for each in channels)
+    hearing = Hearing(*[max(0.0, *(each.distance_at(least_gain) for each in channels))] * 2)
+    if (shadowing := topology.shadowing) is not None:
+        walled_m = max(shadowing.walled_reach_m(node.index, least_gain) for node in channels.values())
+        hearing = ThreeGppHearing(shadowing, stations[0].channel.frequency_hz, walled_m)
+    # Two senders can be a link further apart than a sender and its listener, and may have moved since.
+    link_m = max(1.0, *(node.reach_m(most_w) for node in stations))
+    cell_m = max(hearing.farthest_m, link_m) + 1.5 * link_m
+    return MultipleAccess(
+        topology, 0, hearing, cell_m, bool(scenario.radio and scenario.radio.interference == "held")
+    )

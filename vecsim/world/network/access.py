@@ -7,7 +7,7 @@ from typing import Final
 
 from vecsim.world.network.air import Air, Load, Signal
 from vecsim.world.network.bands import Band
-from vecsim.world.network.channel import CONTENDED, NOMA, OWN
+from vecsim.world.network.channel import CONTENDED, NOMA, OWN, Channel
 from vecsim.world.network.hearing import Hearing
 from vecsim.world.network.topology import Topology
 
@@ -26,14 +26,12 @@ class MultipleAccess(Air):
     If `held`, a transfer keeps the rate that it has once all of its moment have started.
     """
 
-    def __init__(self, topology: Topology, limit: int, hearing: Hearing | None, held: bool) -> None:
+    def __init__(
+        self, topology: Topology, limit: int, hearing: Hearing | None, cell_m: float, held: bool
+    ) -> None:
         super().__init__(topology, limit)
-        self._hearing, self._held, self._cell_m = hearing, held, inf
+        self._hearing, self._held, self._cell_m = hearing, held, cell_m
         self._cells: dict[int, dict[Signal, None]] = {}
-
-    def spread(self, farthest_m: float) -> None:
-        """Given the greatest distance at which a sender matters to another."""
-        self._cell_m = farthest_m
 
     def joined(self, signal: Signal, now: float) -> None:
         changed = {signal: None}
@@ -75,9 +73,7 @@ class MultipleAccess(Air):
 
     def idle_copy(self, topology: Topology) -> Band:
         hearing = None if self._hearing is None else self._hearing.copy(topology.hides_shadowing)
-        copy = MultipleAccess(topology, self.limit, hearing, self._held)
-        copy.spread(self._cell_m)
-        return copy
+        return MultipleAccess(topology, self.limit, hearing, self._cell_m, self._held)
 
     def _effect(self, signal: Signal, other: Signal) -> float:
         """What the other does to it: `_TURNS`, `_DECODED`, or so many watts of noise while it sends."""
@@ -111,7 +107,14 @@ class MultipleAccess(Air):
             for row in (signal.cell - _ROW, signal.cell, signal.cell + _ROW):
                 for cell in range(row - 1, row + 2):
                     near += self._cells.get(cell, ())
-        return [each for each in near if each.subchannel == signal.subchannel and each is not signal]
+        hearing = self._hearing
+        return [
+            each
+            for each in near
+            if each.subchannel == signal.subchannel
+            and each is not signal
+            and (hearing is None or hearing.may_meet(signal, each))
+        ]
 
     def _update(self, changed: dict[Signal, None], now: float) -> None:
         """A sender disturbs others for its share of the time, so a new share changes their rates too."""
@@ -134,9 +137,11 @@ class MultipleAccess(Air):
         self.set_rate(signal, signal.share * signal.channel.rate_bps(signal.received_w, noise_w), now)
 
 
-def hearing_floor_w(noise_w: float, access: int, sensing_w: float) -> float:
-    """The weakest sender that a transfer on such a channel can notice."""
-    return min(sensing_w, noise_w * _IGNORED_IF_CONTENDED) if access == CONTENDED else noise_w * _IGNORED
+def hearing_floor_w(channel: Channel) -> float:
+    """The weakest sender that a transfer on it can notice."""
+    if channel.access == CONTENDED:
+        return min(channel.sensing_w, channel.noise_w * _IGNORED_IF_CONTENDED)
+    return channel.noise_w * _IGNORED
 
 
 def _connect(signal: Signal, other: Signal, effect: float) -> bool:

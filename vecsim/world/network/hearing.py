@@ -3,16 +3,34 @@
 from __future__ import annotations
 
 from math import sqrt
-from typing import Any
+from typing import Any, Final
 
-from vecsim.formulas.propagation import FARTHEST_M, HALF_STREET_M, STATE_CELL_M
+from vecsim.formulas import propagation
 from vecsim.world.kernel.streams import keyed_uniform
 from vecsim.world.network.air import Signal
 from vecsim.world.network.terminal import Terminal
 
+# Compiled code reads its own constants much sooner than those of a plain module.
+FARTHEST_M: Final = float(propagation.FARTHEST_M)
+HALF_STREET_M: Final = float(propagation.HALF_STREET_M)
+STATE_CELL_M: Final = float(propagation.STATE_CELL_M)
+
 
 class Hearing:
-    """By the path-loss law of the sender's channel."""
+    """By the path-loss law of the sender's channel.
+
+    No sender matters beyond `farthest_m`, or beyond `walled_m` unless it is on the listener's street.
+    """
+
+    def __init__(self, farthest_m: float, walled_m: float) -> None:
+        self.farthest_m, self.walled_m = farthest_m, walled_m
+
+    def may_meet(self, one: Signal, other: Signal) -> bool:
+        """A quick test on the boxes round their ends, which most pairs in a large world fail."""
+        east = _gap(one.from_x, one.to_x, other.from_x, other.to_x)
+        north = _gap(one.from_y, one.to_y, other.from_y, other.to_y)
+        most_m = self.walled_m if min(east, north) > 2 * HALF_STREET_M else self.farthest_m
+        return east * east + north * north <= most_m * most_m or one.station is other.station
 
     def watts(self, source: Signal, signal: Signal, at_receiver: bool, least_w: float) -> float:
         """0 if it is less than `least_w`."""
@@ -44,13 +62,14 @@ class _Gains:
 class ThreeGppHearing(Hearing):
     """From tables of the 3GPP models, as a call of numpy for each pair would take longer than a task."""
 
-    def __init__(self, shadowing: Any, frequency_hz: float) -> None:
+    def __init__(self, shadowing: Any, frequency_hz: float, walled_m: float) -> None:
+        super().__init__(FARTHEST_M, walled_m)
         self._shadowing, self._frequency_hz, self._hides_states = shadowing, frequency_hz, False
         self._block_m: float = shadowing.block_m
         self._tables: dict[int, _Gains] = {}
 
     def copy(self, hides_states: bool) -> Hearing:
-        copy = ThreeGppHearing(self._shadowing, self._frequency_hz)
+        copy = ThreeGppHearing(self._shadowing, self._frequency_hz, self.walled_m)
         copy._tables, copy._hides_states = self._tables, hides_states
         return copy
 
@@ -78,3 +97,8 @@ class ThreeGppHearing(Hearing):
             return False
         street_m = round(one_m / self._block_m) * self._block_m
         return abs(one_m - street_m) <= HALF_STREET_M and abs(other_m - street_m) <= HALF_STREET_M
+
+
+def _gap(one: float, two: float, other: float, another: float) -> float:
+    """Between the span of the first two and that of the last two."""
+    return max(0.0, max(min(one, two) - max(other, another), min(other, another) - max(one, two)))

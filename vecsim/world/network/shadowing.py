@@ -43,6 +43,7 @@ class Shadowing:
         self,
         nodes: Sequence[Terminal],
         heights_m: list[float | None],
+        makes_tasks: list[bool],
         settings: ThreeGpp,
         block_m: float,
     ) -> None:
@@ -57,6 +58,7 @@ class Shadowing:
         for node, ends in zip(nodes, self._ends, strict=True):
             node.antenna = alike[ends]
         self._antenna, self._height = map(np.array, zip(*self._ends, strict=True))
+        self._makes_tasks = makes_tasks
         self._key = np.array([node.key for node in nodes], np.uint64)
         self._power_w = np.array([node.power_w for node in nodes])
         self._least_signal_w = np.array([node.channel.least_signal_w for node in nodes])
@@ -89,6 +91,12 @@ class Shadowing:
         if (ends := (self._ends[a], self._ends[b], self._ghz[b])) not in self._usual_gains:
             self._usual_gains[ends] = self.gains_by_metre(a, b, self._ghz[b] * 1e9)[3]
         return self._usual_gains[ends][round(min(distance_m, FARTHEST_M))]
+
+    def walled_reach_m(self, station: int, least_gain: float) -> float:
+        """How far a sender on its links has that gain from another street. Buildings do not block a mast."""
+        walled = self.gains_by_metre(station, station, self._ghz[station] * 1e9)[4]
+        is_walled = walled and not self._antenna[self._makes_tasks].any()
+        return float(np.count_nonzero(np.array(walled) >= least_gain)) if is_walled else FARTHEST_M
 
     def gains_by_metre(self, a: int, b: int, frequency_hz: float) -> list[list[float]]:
         """The chance of a line of sight; the gain with one, without one, and at their mean loss in dB; and
