@@ -223,6 +223,15 @@ def test_an_empty_row_is_masked(simple):
     assert env.action_masks().tolist() == [[True, True], [True, False]]
 
 
+def test_a_server_that_is_all_but_sold_out_is_masked(simple):
+    # The large task holds 99% of the CPU for 24 s, and the small one ends at once.
+    sizes = {"tasks.job.cycles": {"first": 1e6, "step": 2.9e10}}
+    env = simple(RESERVED | sizes, controls=["cpu"])
+    first_step(env, [-1, 1])
+    assert env.action_masks().tolist() == [[True, False]] * 2
+    assert [each.task.vehicle for each in env.step([1, 1])[4]["ended"]] == ["car-1", "car-2"]
+
+
 class Buffers(vecsim.RoundObserver):
     low, high = 0, np.inf
 

@@ -103,6 +103,10 @@ class Candidate(Protocol):
         """What a server that sells slices has left to sell. It is 0 at any other place."""
 
     @property
+    def free_cpu(self) -> float:
+        """That as a share of all that it sells; 1 at any other place."""
+
+    @property
     def payment(self) -> float:
         """What the whole task would pay there, with the largest slice that is free and within budget."""
 

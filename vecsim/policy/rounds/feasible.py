@@ -9,6 +9,8 @@ from vecsim.policy.types import Buffered, Candidate, Decline, Part, Request
 
 # With no power, clock or weight at all, a task would never end.
 LEAST_LEVEL: Final = 0.01
+# Of a reserved CPU or band. Rounds that divided what slow tasks leave would make ever thinner slices.
+_LEAST_FREE: Final = 0.05
 
 
 def decision_for(request: Request, controls: Any) -> Any:
@@ -18,7 +20,7 @@ def decision_for(request: Request, controls: Any) -> Any:
     own = servers[0] if servers[0].local else None
     if task.budget < inf:
         servers = [each for each in servers if each.local or _is_within_budget(each, request)]
-    if not servers:
+    if not (servers := with_room(servers)):
         return Decline()
     server = _nearest(servers) if wanted is None else _same_as(wanted, servers)
     if buffered:
@@ -37,6 +39,13 @@ def decision_for(request: Request, controls: Any) -> Any:
         cpu_weight, band_weight = clipped(cpu, LEAST_LEVEL), clipped(band, LEAST_LEVEL)
         parts.append(Part(server, offloaded, None, power_w, None, cpu_weight, band_weight, named))
     return parts
+
+
+def with_room(servers: list[Candidate]) -> list[Candidate]:
+    """Without those that are all but sold out, unless all are."""
+    return [
+        each for each in servers if each.local or min(each.free_cpu, each.free_band) >= _LEAST_FREE
+    ] or servers
 
 
 def nearest_station(slots: list[Candidate | None]) -> str | None:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Final
 
+from vecsim.policy.rounds.feasible import with_room
 from vecsim.policy.rounds.view import Row
 from vecsim.policy.slot_filling import fill_slots, in_slots
 from vecsim.policy.types import Candidate, Request
@@ -44,7 +45,11 @@ class Roster:
 
     def _row(self, node: Any, requests: list[Request] | None) -> Any:
         if requests is None:
-            return _new_tuple(Row, (node, [], in_slots(node.servers, self._slots, self._own_slots)))
+            return _new_tuple(
+                Row, (node, [], in_slots(with_room(node.servers), self._slots, self._own_slots))
+            )
         task, servers = requests[0]
-        slots: list[Candidate | None] | None = fill_slots(task, servers, self._slots, self._own_slots)
+        slots: list[Candidate | None] | None = fill_slots(
+            task, with_room(servers), self._slots, self._own_slots
+        )
         return _new_tuple(Row, (node, requests, slots or [None] * self._slots))

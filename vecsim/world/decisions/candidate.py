@@ -137,6 +137,11 @@ class CandidateView:
         return self._allocation.route.server.cpu.slices.free
 
     @property
+    def free_cpu(self) -> float:
+        route = self._allocation.route
+        return route.server.cpu.slices.free / route.server.cpu_hz if route.sells_slices else 1.0
+
+    @property
     def payment(self) -> float:
         if self._is_free or not self._allocation.limited:
             return 0.0

@@ -34,11 +34,11 @@ class MultipleAccess(Air):
         self._cells: dict[int, dict[Signal, None]] = {}
 
     def joined(self, signal: Signal, now: float) -> None:
-        changed = {signal: None}
+        changed = [signal]
         for other in self._near(signal, now):
             _connect(signal, other, self._effect(signal, other))
             if _connect(other, signal, self._effect(other, signal)):
-                changed[other] = None
+                changed.append(other)
         self._cells.setdefault(signal.cell, {})[signal] = None
         if self._held:
             signal.fades_s = signal.review_s = inf
@@ -51,7 +51,7 @@ class MultipleAccess(Air):
         for other in signal.affected:
             other.rivals.pop(signal, None)
             _add_noise(other, -max(0.0, other.heard.pop(signal, 0.0)) * signal.share)
-        self._update(signal.affected, now)
+        self._update(list(signal.affected), now)
         signal.rivals, signal.heard, signal.affected = {}, {}, {}
 
     def faded(self, signal: Signal, now: float) -> None:
@@ -116,16 +116,16 @@ class MultipleAccess(Air):
             and (hearing is None or hearing.may_meet(signal, each))
         ]
 
-    def _update(self, changed: dict[Signal, None], now: float) -> None:
+    def _update(self, changed: list[Signal], now: float) -> None:
         """A sender disturbs others for its share of the time, so a new share changes their rates too."""
-        for signal in list(changed):
+        for signal in changed:
+            signal.is_stale = True
+        for signal in changed.copy():
             if (share := 1 / (1 + len(signal.rivals))) != signal.share:
                 more, signal.share = share - signal.share, share
-                for other in signal.affected:
-                    if (watts := other.heard.get(signal, 0.0)) > 0:
-                        _add_noise(other, watts * more)
-                        changed[other] = None
+                _spread_noise(signal, more, changed)
         for signal in changed:
+            signal.is_stale = False
             if not self._held or signal.began_s == now:
                 self._rate(signal, now)
 
@@ -153,8 +153,17 @@ def _connect(signal: Signal, other: Signal, effect: float) -> bool:
         signal.noise_w += max(0.0, effect) * other.share
     else:
         return False
-    other.affected[signal] = None
+    other.affected[signal] = effect
     return True
+
+
+def _spread_noise(source: Signal, more_share: float, changed: list[Signal]) -> None:
+    for signal, watts in source.affected.items():
+        if watts > 0:
+            _add_noise(signal, watts * more_share)
+            if not signal.is_stale:
+                signal.is_stale = True
+                changed.append(signal)
 
 
 def _add_noise(signal: Signal, watts: float) -> None:

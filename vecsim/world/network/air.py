@@ -40,8 +40,9 @@ class Signal(Timer):
         # What `access.py` keeps of it.
         self.share, self.noise_w = 1.0, 0.0
         self.rivals: dict[Signal, None] = {}  # that it takes turns with
-        self.heard: dict[Signal, float] = {}  # those that are noise to it, in watts
-        self.affected: dict[Signal, None] = {}  # those that have it in either, or that decode it
+        self.heard: dict[Signal, float] = {}  # those that are noise to it, or are decoded with it
+        self.affected: dict[Signal, float] = {}  # those that have it in either, and its effect on them
+        self.is_stale = False  # its rate is about to be worked out again
         self.from_x = self.from_y = self.to_x = self.to_y = 0.0
         self.cell = 0
 

@@ -14,6 +14,7 @@ from vecsim.world.network.terminal import Terminal
 FARTHEST_M: Final = float(propagation.FARTHEST_M)
 HALF_STREET_M: Final = float(propagation.HALF_STREET_M)
 STATE_CELL_M: Final = float(propagation.STATE_CELL_M)
+_NEVER_CLEAR: Final = 1e-3  # a smaller chance of a line of sight is not worth a draw
 
 
 class Hearing:
@@ -87,6 +88,8 @@ class ThreeGppHearing(Hearing):
             return gains.usual[metre]
         if gains.clear[metre] < least:
             return 0.0
+        if gains.chance[metre] < _NEVER_CLEAR:
+            return gains.blocked[metre]
         sign = 1.0 if sender.key < listener.key else -1.0
         cell = round(sign * east / STATE_CELL_M) * 2**32 + round(sign * north / STATE_CELL_M)
         is_clear = keyed_uniform(sender.key + listener.key, cell) < gains.chance[metre]
