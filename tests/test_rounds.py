@@ -207,14 +207,26 @@ def test_each_server_acts_for_the_vehicles_nearest_to_it(simple):
     assert [row and row.node.name for row in env.round("edge-1").rows] == [None, "car-2"]
 
 
-def test_a_row_passes_to_the_next_vehicle_and_one_without_a_row_goes_to_its_nearest_server(simple):
+def test_a_row_passes_to_the_next_vehicle(simple):
     late = {"kind": "vehicle", "cpu": "0.2 GHz", "present": [["20 s", "inf"]]}
-    changes = {"nodes.car.present": [["0 s", "39 s"]], "nodes.late": late, "tasks.job.from": ["car", "late"]}
-    env = simple(ONE_SPLIT | changes, controls=["share"], vehicles=1)
+    changes = ONE_SPLIT | {"nodes.late": late, "tasks.job.from": ["car", "late"]}
+    env = simple(changes | {"nodes.car.present": [["0 s", "19 s"]]}, controls=["share"], vehicles=1)
     env.reset()
-    seen = [(env.round.rows[0].node.name, env.step([-1])[4]["left_out"]) for _ in range(3)]
-    assert seen == [("car", []), ("car", ["late"]), ("late", [])]
-    assert env.table()["server"].tolist() == ["car", "car", "edge", "late"]
+    assert [(env.round.rows[0].node.name, env.step([-1]))[0] for _ in range(3)] == ["car", "late", "late"]
+    with pytest.raises(vecsim.InputError, match="late has a task, but other vehicles have all 1 rows"):
+        first_step(simple(changes, controls=["share"], vehicles=1), [-1])
+
+
+def test_in_traffic_a_vehicle_without_a_row_goes_to_its_nearest_server():
+    scenario, changes = WORLDS["traffic"]
+    env, left_out, ended = RoundEnv(scenario, changes, controls=["share"], vehicles=5), set(), False
+    env.reset(seed=1)
+    while not ended:
+        _, _, ended, _, info = env.step([-1] * 5)
+        left_out.update(info["left_out"])
+    offloading = set(env.table().query("server != vehicle")["vehicle"])
+    assert len(offloading) > 10
+    assert offloading <= left_out
 
 
 def test_an_empty_row_is_masked(simple):

@@ -78,6 +78,8 @@ class Agents:
             return False
         self._number, world, time_left = number, self._world, self._context.time_left()
         rows = self.roster.rows(requests, world.vehicles, world.nodes)  # type: ignore[arg-type]
+        if (left_out := self.roster.left_out) and self._context.outline().fleet is not None:
+            raise InputError(f"{left_out[0]} has a task, but other vehicles have all {self.vehicles} rows.")
         self.rounds = {
             name: Round(name, own, world, time_left)
             for name, own in zip(self.names, self._deal(rows), strict=True)

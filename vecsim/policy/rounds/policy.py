@@ -45,6 +45,8 @@ class RoundPolicy(CentralPolicy):
     def decide_batch(self, requests: list[Request]) -> list[Decision]:
         agents = self._agents
         if agents.open(requests):
+            if left_out := agents.roster.left_out:
+                self.log("vehicles without a row", len(left_out))
             actions = {}
             for self.agent, observation in agents.observations().items():
                 actions[self.agent] = self.act(observation)
