@@ -134,16 +134,31 @@ def test_reasons_are_not_worked_out_unless_someone_listens():
     assert run(Lazy).tasks["cost"].tolist() == exactly([4])
 
 
-def test_the_tutorial():
-    page = (ROOT / "docs/tutorial.md").read_text("utf-8")
-    for file, code in re.findall(r'```(?:python title="(.+?)"|console)\n(.*?)```', page, re.S):
+def follow(name, monkeypatch, *shortened):
+    """Saves a tutorial's files and runs its commands, with some of their text replaced to be quick."""
+    page = (ROOT / "docs" / name).read_text("utf-8")
+    for usual, short in shortened:
+        assert usual in page
+        page = page.replace(usual, short)
+    for file, code in re.findall(r'```(?:\w+ title="(.+?)"|console)\n(.*?)```', page, re.S):
         if file:
             Path(file).write_text(code)
         elif code.startswith("$ python"):
-            runpy.run_path(code.split()[-1])
+            monkeypatch.setattr("sys.argv", arguments := code.split()[2:])
+            runpy.run_path(arguments[0], run_name="__main__")
         else:
             result = cli(*shlex.split(code.removeprefix("$ vecsim")))
             assert result.exit_code == 0, result.output
     assert Path(re.search(r"draws `(.+?)`", page)[1]).is_file()
-    cost = vecsim.open_results("comparison").summary().set_index("policy")["cost"]
+    return vecsim.open_results("comparison").summary().groupby("policy")["cost"].mean()
+
+
+def test_the_tutorial(monkeypatch):
+    cost = follow("tutorial.md", monkeypatch)
     assert cost["Mine"] < cost["qeva-ucb"]
+
+
+def test_the_tutorial_on_rounds(monkeypatch):
+    quick = ("80000", "512"), ('"20 s"', '"2 s"'), ("runs = 5", "runs = 2"), ("--out", "--jobs 1 --out")
+    cost = follow("round-tutorial.md", monkeypatch, *quick)
+    assert cost["joint-search"] < cost["Agent"] < inf
