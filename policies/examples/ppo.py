@@ -49,7 +49,14 @@ class Ppo(vecsim.SlotPolicy):
             raise vecsim.InputError(f"there is no model {model}. Train one with: python {__file__} SCENARIO")
         self.model = load(model)
         assert isinstance(self.model.action_space, gymnasium.spaces.Discrete)
-        super().__init__(slots=int(self.model.action_space.n))
+        slots = int(self.model.action_space.n)
+        size = vecsim.Observer(self.cost).size(slots)
+        if (shape := self.model.observation_space.shape) != (size,):
+            raise vecsim.InputError(
+                f"{model} takes observations of shape {shape}, but they have {size} numbers, of which the"
+                f" last is the time left. Train a new model with: python {__file__} SCENARIO"
+            )
+        super().__init__(slots=slots)
 
     def act(self, observation: Any, mask: Any) -> int:
         return int(self.model.predict(observation, action_masks=mask, deterministic=True)[0])
@@ -64,5 +71,7 @@ if __name__ == "__main__":
     if options.out.exists():
         parser.error(f"{options.out} exists. Remove it, or name another file with --out.")
     torch.set_num_threads(1)  # more only slow so small a network
-    train(options.scenario, options.steps).save(options.out)
+    trained = train(options.scenario, options.steps)
+    with options.out.open("xb") as saved:  # given a name, it might add ".zip" and overwrite that file
+        trained.save(saved)
     print(f"Saved {options.out}")
