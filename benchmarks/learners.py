@@ -1,4 +1,4 @@
-"""The example learners against baselines, on worlds that training has not met. docs/rounds.md has the commands."""
+"""The example learners against baselines, on worlds that training has not met. See docs/rounds.md."""
 
 import subprocess
 import sys
@@ -12,7 +12,7 @@ import vecsim
 
 ROOT = Path(__file__).resolve().parents[1]
 BASELINES = ["joint-search", "nearest", "all-local"]
-ONE_SPLIT = ROOT / "tests/one-split.toml"
+ONE_SPLIT = ROOT / "benchmarks/one-split.toml"
 
 
 def script(learner):
@@ -48,7 +48,9 @@ def measure(scenario, arguments, learners, seeds, folder, **options):
             cpu_s = train(learner, [scenario, *arguments, "--seed", str(seed)], model)
             table = {"policy.trained": {"use": script(learner), "model": str(model)}}
             rows[learner, seed] = {"cpu_s": cpu_s, **costs(scenario, ["trained"], table, **options).iloc[0]}
-    return pd.DataFrame(rows.values(), pd.MultiIndex.from_tuples(rows, names=["learner", "seed"])).sort_index()
+    return pd.DataFrame(
+        rows.values(), pd.MultiIndex.from_tuples(rows, names=["learner", "seed"])
+    ).sort_index()
 
 
 @click.group()

@@ -74,7 +74,11 @@ class Trained(vecsim.RoundPolicy):
 
 
 def main(
-    environment: type[Any], train: Callable[[Any, int, int], BaseAlgorithm], steps: int, out: Path, script: str
+    environment: type[Any],
+    train: Callable[[Any, int, int], BaseAlgorithm],
+    steps: int,
+    out: Path,
+    script: str,
 ) -> None:
     """The command line. `train` is given an environment, a number of rounds and a seed."""
     parser = argparse.ArgumentParser(description="Train a model, and save it for this file's policy.")
