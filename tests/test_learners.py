@@ -113,7 +113,7 @@ def test_training_overwrites_no_model(learner, tmp_path):
     [
         ("none.zip", {}, "there is no model"),
         ("round_sac.zip", {}, "is not a model of round_ppo.py"),
-        ("round_ppo.zip", {"nodes.car.count": 7}, "decides for 6 vehicles, and 7 have tasks"),
+        ("round_ppo.zip", {"nodes.car.count": 7}, "other vehicles have all 6 rows"),
     ],
 )
 def test_a_model_that_does_not_fit_is_refused(models, file, changes, message):

@@ -57,14 +57,6 @@ class Trained(vecsim.RoundPolicy):
         self.model = algorithm.load(file, device="cpu", seed=None)  # a seed would reset global generators
         self.rows = saved["settings"]["vehicles"]
 
-    def decide_batch(self, requests: list[vecsim.Request]) -> list[vecsim.Decision]:
-        # Those without a row would go to the nearest server, and the model would get the credit or blame.
-        if (vehicles := len({request.task.vehicle for request in requests})) > self.rows:
-            raise vecsim.InputError(
-                f"the model decides for {self.rows} vehicles, and {vehicles} have tasks. {self.retrain}"
-            )
-        return super().decide_batch(requests)
-
     def act(self, observation: Any) -> Any:
         if observation.shape != (shape := self.model.observation_space.shape):
             raise vecsim.InputError(
