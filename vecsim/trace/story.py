@@ -17,6 +17,7 @@ from vecsim_analysis.metrics import LATENCY_PARTS
 from vecsim_analysis.stages import attempts_of, stages_of
 from vecsim_analysis.text import cells_of, plain, text_table
 
+_UNTELLING = ["node", "station", "power_control", "subchannels"]  # a candidate's name says as much
 _CHANGES = 5  # shown from before the task, and as many from its life
 
 
@@ -128,7 +129,7 @@ def _headline(choice: Choice) -> str:
 
 def _telling(candidates: pd.DataFrame) -> pd.DataFrame:
     """Without what is known of only one or is the same for all, and so cannot have decided."""
-    differs = (candidates.nunique() > 1) & (candidates.columns != "node")
+    differs = (candidates.nunique() > 1) & ~candidates.columns.isin(_UNTELLING)
     return candidates.loc[:, differs | candidates.columns.isin(["candidate", "chosen", "true_cost"])]
 
 
