@@ -286,3 +286,42 @@ def test_zero_forcing_leaves_each_user_the_diversity_of_two_antennas():
 def test_a_plan_that_cannot_be_is_refused(changes, message):
     with pytest.raises(vecsim.InputError, match=message):
         run("nearest", changes)
+
+
+def fluid_uplinks_s(cars_m, stations_m, mbits, channel):
+    """Every rate worked out afresh from all pairs, whenever an upload ends."""
+    left, ended_s, now = dict(enumerate(mbits)), {}, 0.0
+    aim = [min(stations_m, key=lambda station: abs(station - car)) for car in cars_m]
+
+    def takes_turns(one, other):
+        if channel == "contended":
+            return heard_w(abs(cars_m[one] - cars_m[other])) >= 10**-11.5
+        return channel == "shared" and aim[one] == aim[other]
+
+    def noise_w(one, other):
+        watts, own_w = (heard_w(abs(cars_m[each] - aim[one])) for each in (other, one))
+        is_cancelled = channel == "noma" and aim[one] == aim[other] and watts > own_w
+        is_ignored = watts < (1e-14 if channel == "contended" else 1e-16)
+        return 0.0 if is_cancelled or is_ignored or takes_turns(one, other) else watts
+
+    while left:
+        others = {one: [other for other in left if other != one] for one in left}
+        share = {one: 1 / (1 + sum(takes_turns(one, other) for other in others[one])) for one in left}
+        noises_w = {one: sum(share[other] * noise_w(one, other) for other in others[one]) for one in left}
+        rates = {one: share[one] * mbps(abs(cars_m[one] - aim[one]), noises_w[one]) for one in left}
+        first = min(left, key=lambda one: left[one] / rates[one])
+        step_s = left.pop(first) / rates[first]
+        ended_s[first] = now = now + step_s
+        left = {one: bits - step_s * rates[one] for one, bits in left.items()}
+    return [ended_s[one] for one in range(len(cars_m))]
+
+
+@pytest.mark.parametrize("channel", ["own", "shared", "noma", "contended"])
+def test_a_crowd_agrees_with_a_calculation_over_all_pairs(channel):
+    rng = np.random.default_rng(1)
+    stations_m = np.cumsum(rng.choice([3000, 9000, 400_000], 20, p=[0.4, 0.4, 0.2])).tolist()
+    cars_m = (rng.choice(stations_m, 40) + rng.permutation(900)[:40] + 10).tolist()
+    changes = {"radio.channel": channel, "radio.interference": True, "nodes.edge.range": "1 km"}
+    sizes = {"tasks.job.input": {"first": "1 Mbit", "step": "0.1 Mbit"}}
+    expected = fluid_uplinks_s(cars_m, stations_m, 1 + 0.1 * np.arange(40), channel)
+    assert uplinks_s(cars_m, stations_m, changes | sizes) == pytest.approx(expected, rel=1e-8)
