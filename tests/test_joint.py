@@ -1,7 +1,7 @@
 """The baselines that decide a whole round."""
 
 from itertools import product
-from math import sqrt
+from math import log2, sqrt
 
 import numpy as np
 import pytest
@@ -56,6 +56,25 @@ def test_square_root_shares_give_the_least_total_latency(name):
 @pytest.mark.parametrize("name", ["joint-search", "best-response"])
 def test_the_best_split_is_the_closed_form(name):
     assert run(name, ONE_SPLIT | SEEN).tasks["latency_s"].tolist() == pytest.approx([2.268661] * 3)
+
+
+LIMITED = ONE_SPLIT | SEEN | {"duration": "20 s", "cost.failure": 100}
+
+
+@pytest.mark.parametrize("name", ["joint-search", "best-response"])
+@pytest.mark.parametrize(
+    ("limit", "by_hand_s"),
+    [
+        ({"tasks.job.deadline": "2.3 s", "tasks.job.drop": True}, 2.268661),
+        # At 0.03 W the upload takes 0.350 s and 0.0105 J. At the full power it would take 0.029 J.
+        ({"nodes.car.battery": {"capacity": "0.011 J"}}, 2.883584 / log2(301) + 2.883584 / 1.2),
+        ({"nodes.edge.price": {"per_mbit": 1}, "tasks.job.budget": 0.45 * 2.883584}, 0.55 * 14.41792),
+    ],
+    ids=["deadline", "battery", "budget"],
+)
+def test_a_limit_that_rules_out_the_whole_task_leaves_the_rest(name, limit, by_hand_s):
+    [task] = run(name, LIMITED | limit).tasks.itertuples()
+    assert (task.status, task.latency_s <= by_hand_s + 1e-6) == ("done", True)
 
 
 QUEUES = {
@@ -176,3 +195,25 @@ def test_check_policy_gives_a_policy_what_it_needs(tmp_path):
         True,
     )
     assert "Did you mean 'rounds'" in check(("band", "gain", "round")).output
+
+
+TRAINED = """
+import vecsim
+
+class Trained(vecsim.RoundPolicy):
+    needs = ("gain",)
+
+    def __init__(self):
+        super().__init__(["share", "band", "cpu"], vehicles=4)
+
+    def act(self, observation):
+        return [0.5] * 12
+"""
+
+
+def test_check_policy_gives_a_round_policy_what_its_controls_need(tmp_path):
+    (file := tmp_path / "trained.py").write_text(TRAINED)
+    result = CliRunner().invoke(main, ["check-policy", str(file)])
+    assert result.exit_code == 0, result.output
+    with pytest.raises(vecsim.InputError, match="needs 'rounds'"):
+        run(file, {"reveal": ["gain"]})

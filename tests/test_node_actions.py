@@ -229,6 +229,18 @@ def test_what_was_computed_stays_done_when_the_link_breaks():
     assert results.tasks[["latency_s", "energy_j"]].iloc[0].tolist() == exactly([4, 4 + 0.4])
 
 
+def test_a_task_with_no_server_still_counts_in_the_buffer():
+    class Watching(steering(buffered)):
+        def control(self, env, world):
+            for _ in range(3):
+                yield env.timeout(1.5)
+                self.log("bits", world.nodes["car"].unsent_bits)
+
+    results = run(Watching, RADIO | {"nodes.edge.range": "1 m"})
+    assert results.log["value"].tolist() == exactly([625e3, 250e3, 0])
+    assert results.tasks[["latency_s", "energy_j"]].iloc[0].tolist() == exactly([4, 4])
+
+
 def test_only_the_bits_sent_are_paid_for():
     assert one_task(buffered, **{"nodes.edge.price": {"per_mbit": 10}}).payment == exactly(8)
 

@@ -312,3 +312,18 @@ def test_a_bad_action_is_explained_and_harmless(simple):
         with pytest.raises(vecsim.PolicyError, match=message):
             env.step(action)
     assert env.step([1])[1] == pytest.approx(-2.692293)
+
+
+def test_an_observer_or_an_actor_that_leaves_its_range_is_refused(simple):
+    class InHertz(Clocks):
+        def act(self, round, action):
+            return [vecsim.Controls(clock=5e8)]
+
+    class Undefined(Buffers):
+        def observe(self, round):
+            return np.float32([np.nan])
+
+    with pytest.raises(vecsim.PolicyError, match="'clock' goes from 0 to 1"):
+        first_step(simple(ONE_SPLIT, actor=InHertz), [1])
+    with pytest.raises(vecsim.InputError, match="must be a float32 array in Box"):
+        simple(ONE_SPLIT, observer=Undefined).reset()

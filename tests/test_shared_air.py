@@ -73,7 +73,7 @@ def test_a_decision_that_names_no_subchannel_gets_the_least_used():
 
 
 def test_a_subchannel_must_exist():
-    with pytest.raises(vecsim.PolicyError, match="subchannel is 2, but they count from 0 and edge has 2"):
+    with pytest.raises(vecsim.PolicyError, match="from 0, not 2: edge has 2"):
         run(deciding(lambda task, servers: Part(servers[1], subchannel=2)), AIR | {"radio.subchannels": 2})
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from math import nan
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
+from vecsim.errors import PolicyError
 from vecsim.policy.context import Context, Reasons
 from vecsim.policy.members import FROM_CONTEXT, new_member, restored
 from vecsim.policy.types import Candidate, CostFunction, Decision, Estimate, Outcome, Request, Task, WorldView
@@ -103,8 +104,12 @@ class CentralPolicy(BasePolicy, ABC):
 
     def evaluate(self, requests: Sequence[Request], decisions: Sequence[Decision]) -> float:
         """What these tasks would cost together, from what it may know. It is inf if they break a limit."""
-        return sum([each.cost for each in self._context.estimates([*requests], [*decisions])], 0.0)
+        return sum([each.cost for each in CentralPolicy.estimates(self, requests, decisions)], 0.0)
 
     def estimates(self, requests: Sequence[Request], decisions: Sequence[Decision]) -> list[Estimate]:
         """As `evaluate`, for each task. Nothing is carried out."""
+        if isinstance(requests, Request):
+            raise PolicyError(
+                "evaluate() takes a list of requests and a list of decisions, even for one task."
+            )
         return self._context.estimates([*requests], [*decisions])

@@ -47,6 +47,8 @@ class ParallelFleetEnv(RoundBase, ParallelEnv):  # type: ignore[misc]
         self, actions: Mapping[str, Any]
     ) -> tuple[dict[str, Observation], dict[str, float], dict[str, bool], dict[str, bool], Infos]:
         left_out = self._running().agents.roster.left_out
+        if not isinstance(actions, Mapping):
+            raise PolicyError(f"actions must be a dictionary by the agents' names, not {actions!r:.200}.")
         if missing := [agent for agent in self.agents if agent not in actions]:
             raise PolicyError(f"every agent must act in every step, and {missing[0]} has no action.")
         episode, paid = self._act(actions)

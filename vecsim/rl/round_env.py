@@ -81,14 +81,19 @@ class RoundBase(BaseEnv[RoundEpisode]):
 
     def _check_start(self, episode: RoundEpisode) -> None:
         for name, observation in episode.observations.items():
-            if (shape := np.shape(observation)) != (first := self._observation_spaces[name].shape):
-                raise InputError(f"an observation must keep its shape, but {first} has become {shape}.")
+            if not (isinstance(observation, np.ndarray) and observation in self._observation_spaces[name]):
+                expected = f"a float32 array in {self._observation_spaces[name]}"
+                raise InputError(f"an observation must be {expected}, not {observation!r:.200}.")
 
     def _act(self, actions: Mapping[str, Any]) -> tuple[RoundEpisode, dict[str, Paid]]:
         episode = self._running()
         with rare_collections():
             paid = episode.act(actions)
-        self._check_start(episode)
+        for name, observation in episode.observations.items():
+            if observation.shape != (first := self._observation_spaces[name].shape):
+                raise InputError(
+                    f"an observation must keep its shape, but {first} has become {observation.shape}."
+                )
         return episode, paid
 
     def _round(self, agent: str) -> Round:

@@ -85,6 +85,8 @@ class RoundEpisode(Episode):
             self._conclude()
         self.done = True
         self.observations = {name: np.zeros_like(each) for name, each in self.observations.items()}
+        for name, observer in self.agents.observers.items():
+            self.observations[name].clip(observer.low, observer.high, out=self.observations[name])
 
 
 def _copy(action: Any) -> Any:

@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from math import inf
 from typing import TYPE_CHECKING, Any
 
 from vecsim.errors import PolicyError
+from vecsim.formulas.scalar import NEVER_S, STOPPED
 from vecsim.policy.base import CentralPolicy
 from vecsim.policy.types import Buffered, Candidate, Decision, Decline, Ending, Estimate, Part, Request, Task
 
@@ -73,7 +75,7 @@ class DecisionRecorder:
         if task.id != self._task:
             return None
         context = views[0]._context
-        truth = [view._truth() for view in views]
+        truth = [_plain(view._truth()) for view in views]
         self.decisions.append(RecordedDecision(task, context.now, list(map(_known, views)), truth))
         return self.decisions[-1]
 
@@ -87,9 +89,14 @@ def _after(recorded: RecordedDecision | None, decision: Decision) -> Decision:
     return decision
 
 
+def _plain(estimate: Estimate) -> Estimate:
+    """Work on a stopped clock or radio never ends."""
+    return estimate._replace(latency_s=inf, cost=inf) if estimate.latency_s > NEVER_S else estimate
+
+
 def _known(view: Candidate) -> dict[str, Any]:
     facts = {}
     for name in _FACTS:
         with suppress(PolicyError):  # the scenario does not reveal it
-            facts[name] = getattr(view, name)
+            facts[name] = 0.0 if (value := getattr(view, name)) == STOPPED else value
     return facts

@@ -1,14 +1,19 @@
 """Trying a policy on small, awkward worlds."""
 
 import inspect
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from types import CodeType
 from typing import Any
 
+from numpy.random import default_rng
+
 from vecsim.errors import InputError, PolicyError, RunError, closest
 from vecsim.plug_ins.loading import PolicyClass, load_class
+from vecsim.plug_ins.specs import instantiate
+from vecsim.policy.context import Context
+from vecsim.policy.rounds.policy import RoundPolicy
 from vecsim.scenario.needs import NEEDS, SECRETS
 from vecsim.study.api import run
 from vecsim.study.plan import plan
@@ -42,6 +47,7 @@ CASES: dict[str, dict[str, Any]] = {
         "nodes.helper.cpu": "inf",
     },
 }
+_CONTROL_NEEDS = {"band": "band", "cpu": "reserved", "subchannel": "subchannels"}  # of a RoundPolicy
 _OWN_RANDOMNESS = "Draw from self.rng alone, and sort a set before you loop over it."
 _OWN_STATE = "Draw from self.rng alone, and keep state on self, not on the class or the module."
 
@@ -49,8 +55,9 @@ _OWN_STATE = "Draw from self.rng alone, and keep state on self, not on the class
 def check_policy(reference: str, overrides: Mapping[str, Any]) -> Iterator[tuple[str, str | None]]:
     """Each check's name, and what broke if anything did. A policy that cannot start is an InputError."""
     cls = load_class(reference)
-    needed = _needs(cls)
-    [spec] = plan(WORLD, [reference], {**needed, **overrides}).policies
+    [spec] = plan(WORLD, [reference], {**_settings_for(cls.needs), **overrides}).policies
+    controls = _controls(instantiate(cls, spec.parameters, default_rng(0), Context()))
+    needed = _settings_for([*cls.needs, *(need for name, need in _CONTROL_NEEDS.items() if name in controls)])
 
     def simulate(
         changes: Mapping[str, Any], policy: Any = reference, runs: int = 1, jobs: int = 1
@@ -61,6 +68,8 @@ def check_policy(reference: str, overrides: Mapping[str, Any]) -> Iterator[tuple
     yield "the names of its methods", _misspelt(cls)
     broken = []
     for name, changes in CASES.items():
+        if changes.get("tasks.job.from") == "sensor" and {"share", "clock"} & set(controls):
+            continue  # it has no CPU
         broken.append(_fault(partial(simulate, changes)))
         yield name, broken[-1]
     if broken[0]:
@@ -75,9 +84,13 @@ def check_policy(reference: str, overrides: Mapping[str, Any]) -> Iterator[tuple
     yield "a repeat in another process", _fault(partial(repeat, _OWN_RANDOMNESS, 2))
 
 
-def _needs(cls: PolicyClass) -> dict[str, Any]:
-    settings = [each for need in cls.needs if need in NEEDS for each in NEEDS[need].settings.items()]
-    reveal = [need for need in cls.needs if need in SECRETS]
+def _controls(policy: object) -> Sequence[str]:
+    return (policy._layout.controls or ()) if isinstance(policy, RoundPolicy) else ()
+
+
+def _settings_for(needs: Sequence[str]) -> dict[str, Any]:
+    settings = [each for need in needs if need in NEEDS for each in NEEDS[need].settings.items()]
+    reveal = [need for need in needs if need in SECRETS]
     return {"reveal": reveal, **{key.format(server="edge"): value for key, value in settings}}
 
 

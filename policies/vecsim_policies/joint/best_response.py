@@ -32,7 +32,7 @@ def _respond(planner: Planner, rivals: Rivals, number: int) -> bool:
     """It weighs each place, whole and in a balanced split. Returns whether the task changed its choice."""
     changed = False
     for option in planner.options[number]:
-        others, replies = rivals.around(number, option), [option]
+        others, replies = rivals.around(number, option), [option, *planner.cheaper(number, option)]
         if "share" in planner.controls and is_offloaded(option):
             replies.append(planner.balanced(others | {number: option}, [number])[number])
         for reply in replies:

@@ -1,6 +1,7 @@
 """Plans for some or all of a round's tasks, and what they would cost."""
 
 from collections.abc import Collection, Container
+from itertools import product
 from math import inf
 from typing import Literal
 
@@ -12,6 +13,7 @@ Plan = dict[int, Controls]  # by the task's place in the round, in that order
 
 USUAL_CONTROLS: tuple[Control, ...] = ("server", "share", "power", "band", "cpu", "subchannel")
 _HEAVIEST = 0.5  # of the first weights, which leaves room to raise them
+_SHARES, _POWERS, _CLOCKS = [each / 8 for each in range(1, 9)], [1, 0.3, 0.1, 0.03], [1, 0.7, 0.4, 0.2]
 _MOST_KEPT = 256  # plans whose estimates are kept, as a search often comes back to the latest
 
 
@@ -53,16 +55,32 @@ class Planner:
                 whole[number] = each._replace(share=local_s / (local_s + each.clock * remote_s))
         return whole
 
+    def cheaper(self, number: int, option: Controls) -> list[Controls]:
+        """A grid of lesser shares, powers and clocks, if a budget or a battery may rule out the full."""
+        task, servers = self.requests[number]
+        has_battery, offloads = servers[0].battery_j < inf, is_offloaded(option)
+        if not (has_battery or task.budget < inf):
+            return []
+        shares = _SHARES if offloads and "share" in self.controls else [1.0]
+        powers = _POWERS if has_battery and offloads and "power" in self.controls else [1.0]
+        clocks = _CLOCKS if has_battery and "clock" in self.controls else [1.0]
+        return [option._replace(share=s, power=p, clock=c) for s, p, c in product(shares, powers, clocks)]
+
     def _decide(self, number: int, controls: Controls) -> Decision:
         decision = self._decisions[number, controls] = controls.decision(self.requests[number])
         return decision
 
     def _latencies(self, plan: Plan) -> dict[int, float]:
-        """From now on."""
-        now_s = self._policy.now_s
+        """From now on, and with no task dropped."""
+        requests, now_s = [self.requests[number] for number in plan], self._policy.now_s
+        if any(task.deadline_s < inf for task, _ in requests):
+            patient = [Request(task._replace(deadline_s=inf), servers) for task, servers in requests]
+            estimates = self._policy.estimates(patient, self.decisions(plan))
+        else:
+            estimates = list(self.estimates(plan).values())
         return {
-            number: each.latency_s - (now_s - self.requests[number].task.created_s)
-            for number, each in self.estimates(plan).items()
+            number: each.latency_s - (now_s - task.created_s)
+            for number, each, (task, _) in zip(plan, estimates, requests, strict=True)
         }
 
     def _options(self) -> list[list[Controls]]:

@@ -86,6 +86,9 @@ class _Search:
                 present = self.rivals.plan[number]
                 stays = (option.server, option.subchannel) == (present.server, present.subchannel)
                 improved |= self._try(number, present if stays else option, split)
+            for cheaper in self._planner.cheaper(number, option):
+                before = self.rivals.around(number, cheaper)
+                improved |= self._adopt_if_better(before | {number: cheaper}, before)
         return improved
 
     def _tune(self, number: int, factor: float) -> bool:

@@ -70,6 +70,7 @@ def _numbers(action: Any, rows: int, controls: Sequence[str]) -> list[float]:
     if len(numbers) != rows * len(controls):
         raise PolicyError(
             f"an action must have {rows * len(controls)} numbers, not {len(numbers)}:"
-            f" {', '.join(controls)} for each of {rows} vehicles."
+            f" {', '.join(controls)} for each of {rows} vehicles. A model that was trained with other"
+            " arguments needs them again, as in super().__init__(**env.settings)."
         )
     return numbers

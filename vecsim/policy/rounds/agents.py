@@ -95,9 +95,12 @@ class Agents:
             controls = self.actors[name].act(seen, actions[name])
             if not (isinstance(controls, Sequence) and len(controls) == len(seen.rows)):
                 raise PolicyError(f"an actor must return a list of {len(seen.rows)}, not {controls!r:.200}.")
+            if type(self.actors[name]) is not Actor:
+                for given in filter(None, controls):
+                    _check(given, self._context.outline().subchannels)
             for row, each in zip(seen.rows, controls, strict=True):
                 if row is not None:
-                    self._controls[vehicle := row.node.name] = _checked(each)
+                    self._controls[vehicle := row.node.name] = each or _UNCONTROLLED
                     self.agent_of[vehicle] = name
 
     def decisions(self, requests: list[Request]) -> list[Decision]:
@@ -160,13 +163,18 @@ def _names(kind: Who, rows: int, outline: Outline) -> list[str]:
     return outline.stations
 
 
-def _checked(controls: object) -> Controls:
-    if controls is None:
-        return _UNCONTROLLED
-    if not (
-        isinstance(controls, Controls) and (controls.server is None or hasattr(controls.server, "station"))
+def _check(controls: object, subchannels: int) -> None:
+    """What an actor of the user's has made. Watts or hertz would otherwise be clipped without a word."""
+    if not isinstance(controls, Controls) or not (
+        controls.server is None or hasattr(controls.server, "node")
     ):
         raise PolicyError(
             f"each row needs None, or Controls whose server is one of its slots, not {controls!r:.200}."
         )
-    return controls
+    for name in "share", "power", "band", "cpu", "clock":
+        if not -1e-6 <= getattr(controls, name) <= 1 + 1e-6:
+            raise PolicyError(
+                f"the control '{name}' goes from 0 to 1, and cannot be {getattr(controls, name)!r}."
+            )
+    if controls.subchannel is not None and controls.subchannel not in range(subchannels):
+        raise PolicyError(f"a subchannel is a whole number below {subchannels}, not {controls.subchannel!r}.")

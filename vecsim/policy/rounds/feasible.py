@@ -4,13 +4,14 @@ from math import inf
 from typing import Any, Final
 
 from vecsim.errors import PolicyError
-from vecsim.formulas.scalar import affordable_cpu
-from vecsim.policy.types import Buffered, Candidate, Decline, Part, Request
+from vecsim.formulas.scalar import affordable_cpu, payment
+from vecsim.policy.types import Buffered, Candidate, Decline, Part, Request, Task
 
 # With no power, clock or weight at all, a task would never end.
 LEAST_LEVEL: Final = 0.01
 # Of a reserved CPU or band. Rounds that divided what slow tasks leave would make ever thinner slices.
 _LEAST_FREE: Final = 0.05
+_LEAST_SHARE: Final = 1e-6
 
 
 def decision_for(request: Request, controls: Any) -> Any:
@@ -19,13 +20,16 @@ def decision_for(request: Request, controls: Any) -> Any:
     wanted, share, power, band, cpu, clock, subchannel, buffered = controls
     own = servers[0] if servers[0].local else None
     if task.budget < inf:
-        servers = [each for each in servers if each.local or _is_within_budget(each, request)]
+        servers = [
+            each for each in servers if _most_share(task, each) >= (1.0 if own is None else _LEAST_SHARE)
+        ]
     if not (servers := with_room(servers)):
         return Decline()
     server = _nearest(servers) if wanted is None else _same_as(wanted, servers)
+    most = _most_share(task, server) if task.budget < inf else 1.0
     if buffered:
-        return Buffered(server)
-    offloaded = 0.0 if server.local else 1.0 if own is None else clipped(share, 0.0)
+        return Buffered(server if most == 1 else servers[0])
+    offloaded = 0.0 if server.local else 1.0 if own is None else min(most, clipped(share, 0.0))
     parts = []
     if own is not None and offloaded < 1:
         slower = clipped(clock, LEAST_LEVEL)
@@ -60,9 +64,14 @@ def clipped(given: Any, least: float) -> float:
     return least if level < least else 1.0 if level > 1 else level
 
 
-def _is_within_budget(server: Candidate, request: Request) -> bool:
-    task = request.task
-    return affordable_cpu(task.budget, task.input_bits, server.price_per_bit, server.price_per_hz) > 0
+def _most_share(task: Task, server: Candidate) -> float:
+    """That the budget pays for. If it cannot pay for all, half of it is kept for a slice that has a price."""
+    per_bit, per_hz = server.price_per_bit, server.price_per_hz
+    if server.local or affordable_cpu(task.budget, task.input_bits, per_bit, per_hz) > 0:
+        return 1.0
+    if not task.budget:
+        return 0.0
+    return task.budget / (2 if per_hz else 1) / payment(task.input_bits, per_bit, 0.0, 0.0)
 
 
 def _nearest(servers: list[Candidate]) -> Candidate:

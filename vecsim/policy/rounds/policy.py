@@ -1,8 +1,7 @@
 """Running a model that was trained on rounds."""
 
 from collections.abc import Sequence
-from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 from vecsim.errors import InputError, PolicyError
 from vecsim.policy.base import CentralPolicy
@@ -16,11 +15,17 @@ from vecsim.policy.types import Decision, Request
 class RoundPolicy(CentralPolicy):
     """Decides as the agents of `Round-v0` or `ParallelFleetEnv` do. Give it the environment's arguments."""
 
-    needs = ("rounds",)
+    needs: ClassVar[tuple[str, ...]] = ("rounds",)
     every_round = True
     agent: str  # whose observation `act` is given
     # These hold for a subclass whose `__init__` does not call this one.
     _layout, _observer, _actor = Layout(None, "centre", None, None, False), RoundObserver, Actor
+
+    _made: Agents | None = None
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        cls.needs = tuple(dict.fromkeys([*cls.needs, "rounds"]))
 
     def __init__(
         self,
@@ -53,10 +58,12 @@ class RoundPolicy(CentralPolicy):
             agents.act(actions)
         return agents.decisions(requests)
 
-    @cached_property
+    @property
     def _agents(self) -> Agents:
-        return Agents(self._layout, self._observer, self._actor, self._context)
+        """They are made at the first round, when there is a world."""
+        self._made = self._made or Agents(self._layout, self._observer, self._actor, self._context)
+        return self._made
 
     def __getstate__(self) -> dict[str, Any]:
         """Without the agents, which follow the running world."""
-        return {name: value for name, value in vars(self).items() if name != "_agents"}
+        return {name: value for name, value in vars(self).items() if name != "_made"}

@@ -5,8 +5,8 @@ from typing import Any, Final
 
 from vecsim.policy.rounds.feasible import with_room
 from vecsim.policy.rounds.view import Row
-from vecsim.policy.slot_filling import fill_slots, in_slots
-from vecsim.policy.types import Candidate, Request
+from vecsim.policy.slot_filling import in_slots
+from vecsim.policy.types import Request
 
 _new_tuple: Final = tuple.__new__  # skips the Python-level constructor of a NamedTuple
 
@@ -44,12 +44,8 @@ class Roster:
         self.left_out = [name for name in reversed(waiting) if name in by_vehicle]
 
     def _row(self, node: Any, requests: list[Request] | None) -> Any:
-        if requests is None:
-            return _new_tuple(
-                Row, (node, [], in_slots(with_room(node.servers), self._slots, self._own_slots))
-            )
-        task, servers = requests[0]
-        slots: list[Candidate | None] | None = fill_slots(
-            task, with_room(servers), self._slots, self._own_slots
+        # A budget or a battery masks none, as a smaller share or a lower power may be within it.
+        servers = node.servers if requests is None else requests[0].servers
+        return _new_tuple(
+            Row, (node, requests or [], in_slots(with_room(servers), self._slots, self._own_slots))
         )
-        return _new_tuple(Row, (node, requests, slots or [None] * self._slots))

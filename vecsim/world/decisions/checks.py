@@ -42,13 +42,13 @@ def allocations_for(
 
 
 def _buffered(task: Task, views: list[CandidateView], server: object, taken: Taken) -> list[Allocation]:
-    """It is checked as if all of it were sent. With only a CPU or only a link, it is a plain decision."""
+    """It is checked as if all of it were sent. With no CPU to help, it is a plain upload."""
     if not isinstance(server, CandidateView):
         raise PolicyError(f"Buffered takes one of the servers that it was given, not {server!r:.200}.")
     if task.step is not None:
         raise PolicyError("a step of a task graph cannot be Buffered, as its data may be elsewhere.")
     allocations = allocations_for(task, views, server, taken)
-    if views[0].local and not server.local:
+    if views[0].local:
         allocations[0].buffered = views[0]._allocation.blank()
     return allocations
 
@@ -78,7 +78,7 @@ def _subchannel(route: Route, asked: Any) -> int:
     if not (isinstance(asked, Integral) and 0 <= int(asked) < count):
         has = f"{count} of them" if count > 1 else "only one. Set `subchannels` in [radio]"
         raise PolicyError(
-            f"subchannel is {asked!r}, but they count from 0 and {route.station.name} has {has}."
+            f"subchannel must be a whole number from 0, not {asked!r}: {route.station.name} has {has}."
         )
     return int(asked)
 

@@ -7,7 +7,8 @@ from typing import Any, Final
 
 from vecsim.errors import OverLimit, PolicyError
 from vecsim.formulas.scalar import LATE_AFTER_S, NEVER_S, STOPPED
-from vecsim.policy.types import Buffered, Decline, Estimate
+from vecsim.policy.rounds.view import Controls
+from vecsim.policy.types import Buffered, Decline, Estimate, Task
 from vecsim.scenario.settings import Scenario
 from vecsim.world.decisions.candidate import CandidateView, Visibility
 from vecsim.world.decisions.checks import allocations_for
@@ -88,6 +89,8 @@ class Evaluator:
         world = KnownWorld(self._topology, self._visibility)
         self._resume_uploads(world, now)
         trials = {job: self._start(world, job, parts, now) for job, parts in decided}
+        for request in requests:
+            self._watch_deadline(world, trials[_job_of(request, now)], request[0], now)
         world.calendar.run(NEVER_S)
         return [_estimate(job := _job_of(each, now), trials[job], now) for each in requests]
 
@@ -96,7 +99,6 @@ class Evaluator:
         join.failed = not (parts and job.powered(parts, now))
         for part in [] if join.failed else parts:
             self._run(world, join, job.attempt(part), 0, now)
-        self._watch_deadline(world, join, now)
         return join
 
     def _resume_uploads(self, world: KnownWorld, now: float) -> None:
@@ -107,7 +109,7 @@ class Evaluator:
             for upload in [sending, *vehicle.transmitter.waiting]:
                 if isinstance(upload, Attempt):
                     self._run(world, join := _TrialJob(upload.join, now), upload, upload.number, now)
-                    self._watch_deadline(world, join, now)
+                    self._watch_deadline(world, join, join.task, now)
 
     def _run(self, world: KnownWorld, join: _TrialJob, original: Attempt, stage: int, now: float) -> None:
         allocation, route = original.allocation, original.route
@@ -132,8 +134,7 @@ class Evaluator:
         known = self._links[link] = KnownLink(link, self._visibility, now)
         return known
 
-    def _watch_deadline(self, world: KnownWorld, join: _TrialJob, now: float) -> None:
-        task = join.task
+    def _watch_deadline(self, world: KnownWorld, join: _TrialJob, task: Task, now: float) -> None:
         if task.task_class in self._dropping and task.deadline_s < inf:
             world.calendar.call(max(now, task.created_s + task.deadline_s), LEAVE, join.drop)
 
@@ -154,6 +155,8 @@ def _decided(requests: list[Any], decisions: list[Any], now: float) -> list[Deci
     waiting: list[Decided] = []
     for number, request in enumerate(requests):
         job, decision = _job_of(request, now), decisions[number]
+        if isinstance(decision, Controls):
+            raise PolicyError("evaluate() takes decisions. Turn Controls into one with .decision(request).")
         if isinstance(decision, Buffered):
             raise PolicyError(
                 "evaluate() cannot take Buffered, whose cost depends on later clocks and powers."

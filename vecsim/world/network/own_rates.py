@@ -47,7 +47,9 @@ class OwnRates(Air):
 
     def idle_copy(self, topology: Topology) -> Band:
         if topology.hides_rates:
-            raise PolicyError('with radio.rates, evaluate() would give them away. Add "rate" to `reveal`.')
+            raise PolicyError(
+                'evaluate() needs the rates of the radio.rates plug-in. Add "rate" to `reveal`.'
+            )
         return OwnRates(topology, self._rates)
 
     def _rate_of(self, probe: Signal, now: float) -> float:

@@ -20,7 +20,8 @@ _ROUNDING: Final = 1e-9  # a smaller share of a task counts as none
 
 
 class BufferedPart(Attempt):
-    __slots__ = ("partner",)
+    __slots__ = ("kept_by", "partner")
+    kept_by: Buffer | None  # for a task with no server to send to, which only the CPU drains
     partner: BufferedPart | None  # until their shares are settled
 
     def served(self, now: float) -> tuple[float, float]:
@@ -67,6 +68,11 @@ class BufferedPart(Attempt):
         self._pay(0.0, 0.0, now)
         self.ran_hz = self.route.server.cpu.cpu_hz
 
+    def _end(self, now: float) -> None:
+        super()._end(now)
+        if self.kept_by is not None:
+            self.kept_by.forget(self)
+
     def _settle_shares(self, partner: BufferedPart, share: float) -> None:
         share = 0.0 if share < _ROUNDING else 1.0 if share > 1 - _ROUNDING else share
         self._resize(share)
@@ -97,6 +103,16 @@ class Buffer(Timer):
         super().__init__()
         self._cpu, self._transmitter, self._calendar = vehicle.cpu, vehicle.transmitter, vehicle.cpu.calendar
         self._cpu.watchers[self] = control_of(self._transmitter, self._calendar).watchers[self] = None
+        self._kept, self._kept_bits = 0, 0.0
+
+    def keep(self, join: Join, attempts: list[Attempt], own: Allocation, now: float) -> None:
+        attempts.append(part := _part(join, own))
+        part.kept_by, self._kept, self._kept_bits = self, self._kept + 1, self._kept_bits + part.input_bits
+        part.start(now)
+
+    def forget(self, part: BufferedPart) -> None:
+        self._kept -= 1
+        self._kept_bits = self._kept_bits - part.input_bits if self._kept else 0.0
 
     def add(self, join: Join, attempts: list[Attempt], own: Allocation, sent: Allocation, now: float) -> None:
         local, upload = _part(join, own), _part(join, sent)
@@ -106,9 +122,15 @@ class Buffer(Timer):
         upload.start(now)
         self._calendar.set(self, now, WORK)
 
-    def computed_bits(self, now: float) -> float:
-        """Of the uploads that it has yet to cut short."""
-        return sum([local.served(now)[0] * upload.input_bits for local, upload in self._being_served()], 0.0)
+    def unsent_bits(self, now: float) -> float:
+        """Those of the transmitter and those that are kept, less what the CPU has done of them."""
+        bits = self._transmitter.unsent_bits(now) + self._kept_bits
+        for local, upload in self._being_served():
+            bits -= local.served(now)[0] * upload.input_bits
+        for work in self._cpu.running() if self._kept else []:
+            if isinstance(work, BufferedPart) and work.kept_by is self:
+                bits -= work.served(now)[0] * work.input_bits
+        return max(0.0, bits)
 
     def fire(self, now: float) -> None:
         first_s = inf
@@ -138,4 +160,6 @@ class Buffer(Timer):
 def _part(join: Join, allocation: Allocation) -> BufferedPart:
     task, route = join.task, allocation.route
     stages = route.whole if task.output_bits else route.whole_empty
-    return BufferedPart(join, allocation, stages, task.input_bits, task.cycles, task.output_bits)
+    part = BufferedPart(join, allocation, stages, task.input_bits, task.cycles, task.output_bits)
+    part.partner = part.kept_by = None
+    return part

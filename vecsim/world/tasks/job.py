@@ -40,8 +40,7 @@ class Job(Join):
 
     def start_parts(self, allocations: list[Allocation], now: float) -> None:
         if (own := allocations[0].buffered) is not None:
-            self.divide([own, allocations[0]])
-            self.lifecycle.owner.buffer().add(self, self.lifecycle.attempts, own, allocations[0], now)
+            self._buffer(own, allocations[0], now)
             return
         if not self.powered(allocations, now):
             self.fail("battery_empty", now)
@@ -51,6 +50,14 @@ class Job(Join):
         for each in allocations:
             each.allowance = each.payment + unspent * each.share
             self.start(each, now)
+
+    def _buffer(self, own: Allocation, sent: Allocation, now: float) -> None:
+        buffer, attempts = self.lifecycle.owner.buffer(), self.lifecycle.attempts
+        if sent.route.local:
+            buffer.keep(self, attempts, own, now)
+        else:
+            self.divide([own, sent])
+            buffer.add(self, attempts, own, sent, now)
 
     def divide(self, allocations: list[Allocation]) -> None:
         self.lifecycle.open += len(allocations) - 1

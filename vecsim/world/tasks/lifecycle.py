@@ -46,8 +46,11 @@ class Owner:
         return self._buffer
 
     def unsent_bits(self, now: float) -> float:
-        bits = self.vehicle.transmitter.unsent_bits(now)
-        return bits if self._buffer is None else max(0.0, bits - self._buffer.computed_bits(now))
+        return (
+            self.vehicle.transmitter.unsent_bits(now)
+            if self._buffer is None
+            else self._buffer.unsent_bits(now)
+        )
 
     def forget(self, lifecycle: TaskLifecycle) -> None:
         """That task has ended."""
