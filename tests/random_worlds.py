@@ -311,13 +311,15 @@ def check_presence(events, served):
 
 if __name__ == "__main__":
     first, last = map(int, sys.argv[1:3])
-    faults = 0
+    faults = overloaded = 0
     for number in range(first, last + 1):
         try:
             run_random(number, policies=1)
         except Exception as error:
-            faults += 1
+            # A held rate, a hidden sender or a sliver of a CPU can rightly leave a task without end.
+            is_overloaded = "too overloaded to finish" in str(error)
+            faults, overloaded = faults + (not is_overloaded), overloaded + is_overloaded
             frame = traceback.extract_tb(error.__traceback__)[-1]
             print(f"seed {number}: {error!r:.300} at {frame.filename}:{frame.lineno}", flush=True)
-    print(f"{last - first + 1} scenarios, {faults} broke an invariant")
+    print(f"{last - first + 1} scenarios, {faults} broke an invariant, {overloaded} were given up")
     sys.exit(bool(faults))

@@ -46,10 +46,12 @@ def decision_for(request: Request, controls: Any) -> Any:
 
 
 def with_room(servers: list[Candidate]) -> list[Candidate]:
-    """Without those that are all but sold out, unless all are."""
-    return [
-        each for each in servers if each.local or min(each.free_cpu, each.free_band) >= _LEAST_FREE
-    ] or servers
+    """Without those that are all but sold out. If that leaves none, it takes less room."""
+    return _with_free(servers, _LEAST_FREE) or _with_free(servers, _LEAST_FREE**2)
+
+
+def _with_free(servers: list[Candidate], least: float) -> list[Candidate]:
+    return [each for each in servers if each.local or min(each.free_cpu, each.free_band) >= least]
 
 
 def nearest_station(slots: list[Candidate | None]) -> str | None:
