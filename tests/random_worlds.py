@@ -316,7 +316,7 @@ if __name__ == "__main__":
         try:
             run_random(number, policies=1)
         except Exception as error:
-            # A held rate, a hidden sender or a sliver of a CPU can rightly leave a task without end.
+            # A held rate, a low clock or a sliver of a CPU can rightly leave a task without end.
             is_overloaded = "too overloaded to finish" in str(error)
             faults, overloaded = faults + (not is_overloaded), overloaded + is_overloaded
             frame = traceback.extract_tb(error.__traceback__)[-1]

@@ -106,6 +106,10 @@ def test_a_sender_too_weak_to_be_heard_is_noise_until_the_cut_off():
     )
 
 
+def test_a_sender_that_only_the_receiver_hears_takes_turns_too():
+    assert uplinks_s([0, 8000], [4000], CONTENDED) == exactly([2 / mbps(4000)] * 2)
+
+
 def test_far_groups_are_kept_apart_however_many_there_are():
     cars_m = [group * 150_000 + offset for group in range(-15, 15) for offset in (-50, 50)]
     changes = CONTENDED | {"nodes.edge.range": "20 m"}
@@ -295,7 +299,7 @@ def fluid_uplinks_s(cars_m, stations_m, mbits, channel):
 
     def takes_turns(one, other):
         if channel == "contended":
-            return heard_w(abs(cars_m[one] - cars_m[other])) >= 10**-11.5
+            return any(heard_w(abs(end - cars_m[other])) >= 10**-11.5 for end in (cars_m[one], aim[one]))
         return channel == "shared" and aim[one] == aim[other]
 
     def noise_w(one, other):

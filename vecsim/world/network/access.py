@@ -85,12 +85,14 @@ class MultipleAccess(Air):
                 return _TURNS
         if hearing is None:
             return 0.0
-        least_w = channel.noise_w * _IGNORED
-        if channel.access == CONTENDED:
-            if other.sender is signal.sender or hearing.watts(other, signal, False, channel.sensing_w):
-                return _TURNS
-            least_w = channel.noise_w * _IGNORED_IF_CONTENDED
-        return 0.0 if other.sender is signal.receiver else hearing.watts(other, signal, True, least_w)
+        at_receiver = other.sender is signal.receiver  # a node does not disturb itself
+        watts = 0.0 if at_receiver else hearing.watts(other, signal, True, hearing_floor_w(channel))
+        if channel.access != CONTENDED:
+            return watts
+        # Both ends listen, as with RTS and CTS. Or two hidden senders could hold each other up without end.
+        if watts >= channel.sensing_w or at_receiver or other.sender is signal.sender:
+            return _TURNS
+        return _TURNS if hearing.watts(other, signal, False, channel.sensing_w) else watts
 
     def _near(self, signal: Signal, now: float) -> list[Signal]:
         """The others on its sub-channel that it may meet. It also notes where the signal is."""
