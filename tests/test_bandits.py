@@ -5,13 +5,15 @@ import pytest
 
 import vecsim
 from vecsim import InputError
+from vecsim_policies.contextual.congestion import Congestion
 from vecsim_policies.contextual.service import KindFit, ServerFit
 from vecsim_policies.contextual.ucb import ContextualUcb
 from vecsim_policies.contextual.waiting import WaitFit
+from vecsim_policies.linear import Line
 from worlds import run
 
 OURS = "contextual-ucb"
-LEARNERS = [OURS, "discounted-ucb", "thompson", "lyapunov"]
+LEARNERS = [OURS, "linear", "discounted-ucb", "thompson", "lyapunov"]
 
 # A task takes 0.9 s locally, 0.5 s at `slow` and 0.2 s at `fast`, with 0.1 s of that in the air.
 TWO = {
@@ -34,20 +36,18 @@ def share(tasks, server, start_s, end_s=np.inf):
     return (tasks["server"][tasks["created_s"].between(start_s, end_s)] == server).mean()
 
 
-def test_the_service_fit_is_the_posterior_of_the_joint_model(monkeypatch):
-    monkeypatch.setattr("vecsim_policies.contextual.service._DRIFT", 0.0)
-    monkeypatch.setattr(ServerFit, "_adapt", lambda *_: None)
+def test_the_service_fit_is_the_posterior_of_the_joint_model():
     rng = np.random.default_rng(1)
-    kind = KindFit((1.0, 1.0, 1.0, 1.0, 1.0), 1.0, 1.0)
+    kind = KindFit((1.0, 1.0, 1.0), 1.0)
     fits = [ServerFit(kind) for _ in range(3)]
-    # Bayesian regression in one piece: five weights, and three deviations in time per cycle.
+    # Bayesian regression in one piece: three weights, and three deviations in time per cycle.
     precision = np.diag(1 / np.array([*np.diag(kind.covariance), *[kind.spread] * 3]))
     information = precision @ [*kind.weights, 0, 0, 0]
     for server in [0, 1, 0, 0, 1, 1, 0, 1]:
-        x = tuple(rng.uniform(0.5, 1.5, 5))
+        x = tuple(rng.uniform(0.5, 1.5, 3))
         seconds = x[0] * (0.7 + 0.2 * server) + 0.2
-        noise = kind.noise * min(seconds, fits[server].predict(x)[0]) ** 2
-        fits[server].learn(x, seconds, held_up=False)
+        noise = (0.05 * min(seconds, fits[server].predict(x)[0])) ** 2
+        assert fits[server].learn(x, seconds) == 0
         row = np.array([*x, *x[0] * np.eye(3)[server]])
         precision += np.outer(row, row) / noise
         information += row * seconds / noise
@@ -58,11 +58,39 @@ def test_the_service_fit_is_the_posterior_of_the_joint_model(monkeypatch):
         assert own + shared == pytest.approx(row @ np.linalg.solve(precision, row))
 
 
-def test_the_wait_fit_finds_a_line():
-    fit = WaitFit(slope=0.7, firmness=0.02)
+def test_the_wait_fit_finds_a_line(monkeypatch):
+    monkeypatch.setattr("vecsim_policies.contextual.waiting._MEMORY", 1)
+    fit = WaitFit()
     for queue_s in [0, 1, 4] * 300:
-        fit.learn(queue_s, 2, 0.25 * queue_s + 0.5 * 2, keep=1)
+        fit.learn(queue_s, 2, 0.25 * queue_s + 0.5 * 2)
     assert (fit.slope, fit.base) == pytest.approx((0.25, 0.5), abs=0.005)
+
+
+def test_the_line_of_the_linear_baseline():
+    line = Line()
+    line.learn(2e9, 0.5)
+    assert (line.a, line.b * 2e9) == pytest.approx((0, 0.5))
+    for cycles in [1e9, 2e9, 4e9] * 100:
+        line.learn(cycles, 0.3 + cycles / 1e10)
+    assert (line.a, line.b * 1e10) == pytest.approx((0.3, 1), rel=0.005)
+
+
+def test_congestion_is_the_delay_for_each_metre_and_fades():
+    congestion = Congestion()
+    for late_s, distance_m in [(0, 50), (2, 150), (0, 100)]:
+        congestion.learn(late_s, distance_m)
+    assert congestion.delay_s_per_m() == pytest.approx(2 * 2 / 400)  # with a fourth result, at the mean
+    for _ in range(200):
+        congestion.age()
+    assert congestion.delay_s_per_m() < 1e-5
+
+
+def test_a_congested_radio_is_noticed():
+    one_band = {"radio.interference": True, "radio.channel": "shared", "kinds": None}
+    changes = one_band | {"duration": "40 s", "warmup": "20 s", "regret": False}
+    results = vecsim.run("city", policies=[OURS, "all-local"], overrides=changes, runs=1, seed=201, jobs=1)
+    ours, local = results.summary()["cost"]
+    assert ours < 0.7 * local
 
 
 @pytest.mark.parametrize("scenario", ["volatility", "data-size", "overall"])
@@ -127,17 +155,19 @@ def test_a_power_budget_is_used_and_kept(policy):
     assert nodes["mean_power_w"]["fast"] == pytest.approx(0.5, rel=0.08)
 
 
-def test_helpers_that_stay_for_seconds_are_judged_by_their_kind():
+@pytest.mark.parametrize("policy", [OURS, "linear"])
+def test_helpers_that_stay_for_seconds_are_judged_by_their_kind(policy):
     changes = {
         f"nodes.helper{n}": {"kind": "cdv", "cpu": "0.5 GHz", "present": [[f"{5 * n} s", f"{5 * n + 5} s"]]}
         for n in range(60)
     }
-    assert share(tasks_of(OURS, changes), "fast", 0) > 0.95  # trying each helper once would leave 80%
+    assert share(tasks_of(policy, changes), "fast", 0) > 0.95  # trying each helper once would leave 80%
 
 
-def test_a_busy_server_with_free_cores_is_used():
+def test_a_busy_kind_with_free_cores_is_used():
     changes = {"nodes.fast.cores": 64, "nodes.fast.background": {"utilization": 0.3, "cycles": 9e8}}
-    assert share(tasks_of(OURS, changes | {"duration": "150 s"}), "fast", 75) > 0.9
+    changes |= {"nodes.fast.kind": "bs", "duration": "150 s"}
+    assert share(tasks_of(OURS, changes), "fast", 75) > 0.9
 
 
 def test_light_and_heavy_tasks_go_to_different_places():
@@ -191,7 +221,14 @@ def test_lyapunov_weighs_the_queue_against_the_cost():
 
 
 @pytest.mark.parametrize(
-    "key", [f"{OURS}.jitter", "discounted-ucb.discount", "thompson.noise", "lyapunov.penalty_weight"]
+    "key",
+    [
+        f"{OURS}.jitter",
+        "linear.exploration",
+        "discounted-ucb.discount",
+        "thompson.noise",
+        "lyapunov.penalty_weight",
+    ],
 )
 def test_a_negative_parameter_is_refused(key):
     policy, parameter = key.split(".")

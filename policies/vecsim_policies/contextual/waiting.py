@@ -1,5 +1,8 @@
 """The wait for a core, as a straight line in the broadcast queue."""
 
+_MEMORY = 0.98  # for each result
+_SLOPE, _FIRMNESS = 0.7, 0.02  # a first slope, and how many results it is worth
+
 
 class WaitFit:
     """Discounted ridge regression of `wait = slope · queue + base · service`, all in seconds.
@@ -8,22 +11,20 @@ class WaitFit:
     Each result is divided by `queue + service`, since longer times vary more.
     """
 
-    __slots__ = ("_firmness", "_prior", "_sums", "base", "slope")
+    __slots__ = ("_sums", "base", "slope")
 
-    def __init__(self, slope: float, firmness: float) -> None:
-        self._prior, self._firmness = slope, firmness  # a first slope, and how many results it is worth
-        self._sums = (0.0, 0.0, 0.0, 0.0, 0.0)
-        self.slope, self.base = slope, 0.0
+    def __init__(self) -> None:
+        self._sums = [0.0] * 5
+        self.slope, self.base = _SLOPE, 0.0
 
-    def learn(self, queue_s: float, service_s: float, wait_s: float, keep: float) -> None:
+    def learn(self, queue_s: float, service_s: float, wait_s: float) -> None:
         total_s = queue_s + service_s
         q, s, w = queue_s / total_s, service_s / total_s, wait_s / total_s
+        terms = q * q, q * s, s * s, q * w, s * w
+        self._sums = [_MEMORY * old + new for old, new in zip(self._sums, terms, strict=True)]
         qq, qs, ss, qw, sw = self._sums
-        qq, qs, ss, qw, sw = self._sums = (
-            keep * qq + q * q, keep * qs + q * s, keep * ss + s * s, keep * qw + q * w, keep * sw + s * w
-        )  # fmt: skip
-        qq += self._firmness
-        qw += self._firmness * self._prior
-        ss += 1.0 + self._firmness
+        qq += _FIRMNESS
+        qw += _FIRMNESS * _SLOPE
+        ss += 1.0 + _FIRMNESS
         determinant = qq * ss - qs * qs
         self.slope, self.base = (ss * qw - qs * sw) / determinant, (qq * sw - qs * qw) / determinant
