@@ -34,7 +34,12 @@ UNTUNED = {
 RADIOS = {
     "as-is": {},
     "interference": {"radio.interference": True},
-    "one-band": {"radio.interference": True, "radio.channel": "shared", "kinds": None},
+    "one-band": {
+        "radio.interference": True,
+        "radio.channel": "shared",
+        "radio.bandwidth": "20 MHz",
+        "kinds": None,
+    },
     "stale": {"radio.broadcast_interval": "1 s"},
 }
 

@@ -87,7 +87,7 @@ def test_congestion_is_the_delay_for_each_metre_and_fades():
 
 def test_a_congested_radio_is_noticed():
     one_band = {"radio.interference": True, "radio.channel": "shared", "kinds": None}
-    changes = one_band | {"duration": "40 s", "warmup": "20 s", "regret": False}
+    changes = one_band | {"radio.bandwidth": "20 MHz", "duration": "40 s", "warmup": "20 s", "regret": False}
     results = vecsim.run("city", policies=[OURS, "all-local"], overrides=changes, runs=1, seed=201, jobs=1)
     ours, local = results.summary()["cost"]
     assert ours < 0.7 * local
