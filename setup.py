@@ -36,6 +36,10 @@ BESIDES = [
     "vecsim/policy/rounds/features.py",
     "vecsim/policy/rounds/rows.py",
     "vecsim/policy/slot_filling.py",
+    "policies/vecsim_policies/contextual/congestion.py",
+    "policies/vecsim_policies/contextual/knowledge.py",
+    "policies/vecsim_policies/contextual/service.py",
+    "policies/vecsim_policies/contextual/waiting.py",
     "policies/vecsim_policies/list_scheduling.py",
     "policies/vecsim_policies/ucb_index.py",
 ]

@@ -42,8 +42,11 @@ def changed_rules(manifest: Manifest, scenario: Scenario, policies: list[PolicyS
 
 def _changes(scenario: Scenario, policies: list[PolicySpec]) -> Iterator[str]:
     radio, groups = scenario.radio, scenario.nodes.values()
-    if any(base.__name__ in _UCB_BASELINES for spec in policies for base in spec.load().__mro__):
+    classes = {base.__name__ for spec in policies for base in spec.load().__mro__}
+    if classes & _UCB_BASELINES:
         yield "the UCB baselines scale their bonus by the mean, and alto follows its own paper"
+    if "ContextualUcb" in classes:
+        yield "contextual-ucb notices a congested radio, and has fewer terms"
     if scenario.has_deadlines:
         yield "a task that fails before its deadline is charged its latency up to it"
     if scenario.reserves:

@@ -1,9 +1,14 @@
 """How congested the radio is, as far as one vehicle can tell from its own results."""
 
-_MEMORY = 0.95  # for each decision, so that a vehicle that has stopped sending tries again
-_WEIGHT = 2.0  # a slow transfer also holds up others
+from typing import Final
+
+from mypy_extensions import mypyc_attr
+
+_MEMORY: Final = 0.95  # for each decision, so that a vehicle that has stopped sending tries again
+_WEIGHT: Final = 2.0  # a slow transfer also holds up others
 
 
+@mypyc_attr(serializable=True)
 class Congestion:
     """Recent surprising delay for each metre sent, since long links suffer most and disturb most."""
 

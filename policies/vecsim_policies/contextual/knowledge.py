@@ -1,19 +1,23 @@
 """What one vehicle has learnt of each server and each kind of server, and the latency that it expects."""
 
 from math import inf, sqrt
+from typing import Final
+
+from mypy_extensions import mypyc_attr
 
 from vecsim import Outcome
 from vecsim_policies.contextual.service import Features, KindFit, ServerFit
 from vecsim_policies.contextual.waiting import WaitFit
 
-_MEMORY = 0.98  # of losses, for each decision
-_STEP = 0.05  # of a kind's running means
-_QUEUE_STEP = 0.2  # of a server's usual queue
-_FORGET = 500  # decisions without a result, after which a server counts as new
-_KIND_STAY = 30  # decisions without a result, after which the doubt about a kind counts double
-_SHARED = 9  # the weight of doubt about a kind, which pays off at all its servers
+_MEMORY: Final = 0.98  # of losses, for each decision
+_STEP: Final = 0.05  # of a kind's running means
+_QUEUE_STEP: Final = 0.2  # of a server's usual queue
+_FORGET: Final = 500  # decisions without a result, after which a server counts as new
+_KIND_STAY: Final = 30  # decisions without a result, after which the doubt about a kind counts double
+_SHARED: Final = 9  # the weight of doubt about a kind, which pays off at all its servers
 
 
+@mypyc_attr(serializable=True)
 class Kind:
     def __init__(self) -> None:
         self.service: KindFit | None = None
@@ -34,6 +38,7 @@ class Kind:
         self.wait_error += step * ((error_s / (queue_s + self.service_s)) ** 2 - self.wait_error)
 
 
+@mypyc_attr(serializable=True)
 class Server:
     def __init__(self, kind: Kind) -> None:
         self.kind = kind

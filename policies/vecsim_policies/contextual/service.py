@@ -7,6 +7,9 @@ mean that is linear in them, so the exact posterior needs no covariance between 
 from collections.abc import Sequence
 from math import sqrt
 from operator import mul
+from typing import Final
+
+from mypy_extensions import mypyc_attr
 
 Features = tuple[float, float, float]  # cycles, 1 and bits
 # Seconds, seconds per cycle, and the variance of the former from the server's own speed and from its kind.
@@ -15,11 +18,12 @@ Prediction = tuple[float, float, float, float]
 # Priors, as shares of the kind's first result, so that none has a unit.
 _MEANS = (0.8, 0.12, 0.08)
 _DEVIATIONS = (0.5, 0.4, 0.15)
-_SPREAD = 0.3  # between servers
-_NOISE = 0.05  # the deviation of a result, as a share of it
-_SURPRISE = 9.0  # a squared error, in variances
+_SPREAD: Final = 0.3  # between servers
+_NOISE: Final = 0.05  # the deviation of a result, as a share of it
+_SURPRISE: Final = 9.0  # a squared error, in variances
 
 
+@mypyc_attr(serializable=True)
 class KindFit:
     """What the servers of one kind have in common."""
 
@@ -33,10 +37,9 @@ class KindFit:
         self.spread = (_SPREAD * units[0]) ** 2  # the variance of time per cycle between servers
 
 
+@mypyc_attr(serializable=True)
 class ServerFit:
     """One server's time per cycle, less its kind's: `offset − coupling · weights`, with a `variance`."""
-
-    __slots__ = ("coupling", "kind", "offset", "suspect", "variance")
 
     def __init__(self, kind: KindFit) -> None:
         self.kind = kind

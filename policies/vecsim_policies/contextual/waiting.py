@@ -1,17 +1,18 @@
 """The wait for a core, as a straight line in the broadcast queue."""
 
+from mypy_extensions import mypyc_attr
+
 _MEMORY = 0.98  # for each result
 _SLOPE, _FIRMNESS = 0.7, 0.02  # a first slope, and how many results it is worth
 
 
+@mypyc_attr(serializable=True)
 class WaitFit:
     """Discounted ridge regression of `wait = slope · queue + base · service`, all in seconds.
 
     The slope is 1 at a single core and near 0 at a cloud. The base is the work that no broadcast showed.
     Each result is divided by `queue + service`, since longer times vary more.
     """
-
-    __slots__ = ("_sums", "base", "slope")
 
     def __init__(self) -> None:
         self._sums = [0.0] * 5
