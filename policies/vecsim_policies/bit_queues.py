@@ -1,9 +1,10 @@
 """The greedy rules for a buffer of bits: in each slot, empty it with one resource and then with the other."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, ClassVar
 
-from vecsim import Buffered, Candidate, CentralPolicy, Decision, NodeView, Request, WorldView, formulas
+from vecsim import Buffered, CentralPolicy, Decision, NodeView, Request, WorldView, formulas
+from vecsim_policies.rules import nearest
 
 if TYPE_CHECKING:
     import simpy
@@ -26,7 +27,7 @@ class _Greedy(CentralPolicy):
         for task, _ in requests:
             if task.input_bits:
                 self._cycles_per_bit[task.vehicle] = task.cycles / task.input_bits
-        return [Buffered(_nearest(servers)) for _, servers in requests]
+        return [Buffered(nearest(servers)) for _, servers in requests]
 
     def control(self, env: "simpy.Environment", world: WorldView) -> Iterator["simpy.Event"]:
         while True:
@@ -35,11 +36,7 @@ class _Greedy(CentralPolicy):
                 self._set(vehicle, world.slot_s)
 
     def _set(self, vehicle: NodeView, slot_s: float) -> None:
-        if (
-            not (servers := vehicle.servers)
-            or (server := _nearest(servers)).local
-            or not server.power_control
-        ):
+        if not (servers := vehicle.servers) or (server := nearest(servers)).local or not server.power_control:
             if vehicle.max_cpu_hz:
                 vehicle.set_clock(vehicle.max_cpu_hz)  # it cannot choose, so it does all that it can
             return
@@ -78,7 +75,3 @@ class OffloadFirst(_Greedy):
     """Sends as much of its buffer as it can in each slot, and computes the rest."""
 
     offloads_first = True
-
-
-def _nearest(servers: Sequence[Candidate]) -> Candidate:
-    return min(servers, key=lambda server: (server.local, server.distance_m))

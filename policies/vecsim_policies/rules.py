@@ -1,5 +1,6 @@
 """Baselines that follow a fixed rule."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from vecsim import Candidate, Decision, Decline, Policy, Task
@@ -36,11 +37,16 @@ class RoundRobin(WholeTask):
         return servers[self._turn % len(servers)]
 
 
+def nearest(servers: Iterable[Candidate]) -> Candidate:
+    """The nearest server, or the vehicle itself if there is none."""
+    return min(servers, key=lambda server: (server.local, server.distance_m))
+
+
 class Nearest(WholeTask):
     """Offloads to the nearest server, and computes locally only if there is none."""
 
     def choose(self, task: Task, servers: list[Candidate]) -> Candidate:
-        return min(servers, key=lambda server: (server.local, server.distance_m))
+        return nearest(servers)
 
 
 class ShortestQueue(WholeTask):

@@ -56,8 +56,10 @@ def _common_air(stations: list[Node], most_w: float, topology: Topology, scenari
     """Of stations on one frequency. `most_w` is the greatest power of any sender."""
     channels = {node.channel: node for node in stations}
     least_gain = min(hearing_floor_w(each) / most_w / each.mean_fade for each in channels)
-    hearing = Hearing(*[max(0.0, *(each.distance_at(least_gain) for each in channels))] * 2)
-    if (shadowing := topology.shadowing) is not None:
+    if (shadowing := topology.shadowing) is None:
+        heard_m = max(0.0, *(each.distance_at(least_gain) for each in channels))
+        hearing = Hearing(heard_m, heard_m)
+    else:
         walled_m = max(shadowing.walled_reach_m(node.index, least_gain) for node in channels.values())
         hearing = ThreeGppHearing(shadowing, stations[0].channel.frequency_hz, walled_m)
     # Two senders can be a link further apart than a sender and its listener, and may have moved since.

@@ -7,6 +7,7 @@ from typing import Literal
 
 from vecsim import Candidate, CentralPolicy, Controls, Decision, Estimate, Request
 from vecsim_policies.joint.sqrt_shares import band_weight, cpu_weight
+from vecsim_policies.rules import nearest
 
 Control = Literal["server", "share", "power", "band", "cpu", "clock", "subchannel"]
 Plan = dict[int, Controls]  # by the task's place in the round, in that order
@@ -107,9 +108,9 @@ class Planner:
     def _places(self, request: Request) -> list[Candidate]:
         if "server" in self.controls:
             return request.servers
-        nearest = min(request.servers, key=lambda server: (server.local, server.distance_m))
+        server = nearest(request.servers)
         may_stay = "share" in self.controls
-        return [each for each in request.servers if each is nearest or (may_stay and each.local)]
+        return [each for each in request.servers if each is server or (may_stay and each.local)]
 
 
 def is_offloaded(controls: Controls) -> bool:
